@@ -1,0 +1,1 @@
+"""Time Ranvier against other libraries: `python -m benchmarks --help`."""
