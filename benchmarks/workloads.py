@@ -81,7 +81,7 @@ TRAINING = {
     "wide": Workload((784, 1024, 1024, 10), batch=256, steps=20),
 }
 
-# Each of these leans on a different weak spot of a tiled kernel. An epoch takes the fastest peer 0.1 to 0.3 s.
+# Each of these leans on a different weak spot of a tiled kernel. An epoch takes the fastest peer about 0.1 s.
 SHAPES = {
     "one-row": Workload((100, 64, 64, 10), batch=1, steps=4000),
     "few-rows": Workload((784, 1024, 512, 10), batch=8, steps=60),
