@@ -1,0 +1,125 @@
+"""The kinds of node. Nodes are immutable and compare by identity.
+
+A *batched* node has one value of its `shape` for each row of the batch; the number of rows is known only at run
+time. Every value is float32.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal
+
+from ranvier.formula import Formula
+
+Shape = tuple[int, ...]
+Extent = tuple[bool, Shape]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Node:
+    shape: Shape = ()
+    batched: bool = False
+    operands: tuple[Node, ...] = ()
+
+    @property
+    def extent(self) -> Extent:
+        return self.batched, self.shape
+
+    def __repr__(self) -> str:
+        sizes = ["rows"] * self.batched + [str(size) for size in self.shape]
+        return f"{getattr(self, 'name', type(self).__name__)}[{', '.join(sizes)}]"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Input(Node):
+    """Rows of the caller's array of this name."""
+
+    name: str
+    batched: bool = field(default=True, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variable(Node):
+    """State that outlives a step: a weight, a running statistic or an optimizer's moment."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Setting(Node):
+    """A number given at run time for each step, so that changing it needs no new code."""
+
+    name: str
+
+
+ROWS = Setting("rows")  # how many rows this batch has; the back end supplies it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Position(Node):
+    """0, 1, 2, ... along the features."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Random(Node):
+    """Uniform on [0, 1), and a pure function of the seed, the step, `stream`, the row and the feature."""
+
+    stream: int
+    batched: bool = field(default=True, kw_only=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map(Node):
+    """A formula applied to each element. An operand that is not batched, or has shape (), is broadcast."""
+
+    formula: Formula
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduce(Node):
+    """Combine along the features, or add along the rows (of the batch, or of a matrix).
+
+    A maximum has no gradient: it serves as a shift that cancels, as in softmax.
+    """
+
+    how: Literal["sum", "max"]
+    over: Literal["features", "rows"]
+
+
+class Form(Enum):
+    """The three products that a dense layer needs, as einsum subscripts in which r is the row of the batch."""
+
+    PLAIN = "ri,ij->rj"
+    TRANSPOSED = "rj,ij->ri"
+    OUTER = "ri,rj->ij"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Product(Node):
+    form: Form
+
+
+@dataclass(frozen=True)
+class Graph:
+    """One step: named results, and new values for variables. Every node reads variables as they were before it."""
+
+    outputs: Mapping[str, Node]
+    updates: Mapping[Variable, Node] = field(default_factory=dict)
+
+    def nodes(self) -> list[Node]:
+        return in_order([*self.outputs.values(), *self.updates.values()])
+
+
+def in_order(roots: Iterable[Node]) -> list[Node]:
+    """Everything that `roots` depend on, operands first. Not recursive, since networks can be deep."""
+    ordered: dict[Node, None] = {}
+    pending = list(roots)[::-1]
+    while pending:
+        waiting = [operand for operand in pending[-1].operands if operand not in ordered]
+        if waiting:
+            pending += reversed(waiting)
+        else:
+            ordered[pending.pop()] = None
+    return list(ordered)
