@@ -1,0 +1,1 @@
+"""Back ends run graphs. They know nodes and formulas, never layers."""

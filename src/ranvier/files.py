@@ -1,0 +1,37 @@
+"""Writing a file so that a crash or a full disk leaves the old one whole."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now for a path that could not be written after a long run."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise IsADirectoryError(f"Cannot write {path}: it is a folder. Name a file.")
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot write {path}: it is not an ordinary file.")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: the folder {target.parent} is read-only.")
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    check_writable(path)
+    target = Path(path).resolve()
+    temporary = target.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with temporary.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, temporary)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
