@@ -1,0 +1,54 @@
+"""Checks of arguments, whose errors name the argument, its value and the rule."""
+
+import difflib
+import math
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    rule = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, {rule}, not {value!r}.")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{name} must be {rule}, not {value}.")
+    return int(value)
+
+
+def _number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    return float(value)
+
+
+def non_negative(name: str, value: object) -> float:
+    if not 0 <= (number := _number(name, value)) < math.inf:
+        raise ValueError(f"{name} must be finite and at least 0, not {value}.")
+    return number
+
+
+def positive(name: str, value: object) -> float:
+    if not 0 < (number := _number(name, value)) < math.inf:
+        raise ValueError(f"{name} must be finite and above 0, not {value}.")
+    return number
+
+
+def fraction(name: str, value: object) -> float:
+    if not 0 <= (number := _number(name, value)) < 1:
+        raise ValueError(f"{name} must be at least 0 and below 1, not {value}.")
+    return number
+
+
+def one_of(what: str, name: object, names: Collection[str]) -> str:
+    if not isinstance(name, str) or name not in names:
+        nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise ValueError(f"There is no {what} called {name!r}.{hint} Choose from: {', '.join(names)}.")
+    return name
+
+
+def named(what: str, name: object, choices: Mapping[str, T]) -> T:
+    return choices[one_of(what, name, choices)]

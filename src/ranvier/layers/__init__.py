@@ -1,0 +1,19 @@
+"""Layers are immutable records that expand into graph nodes. Weights live in the network."""
+
+from ranvier.layers.base import Layer, Mode, Parameter, Scope
+from ranvier.layers.core import Activation, Dense, Dropout, Residual
+from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
+
+__all__ = [
+    "Activation",
+    "BatchNorm",
+    "Dense",
+    "Dropout",
+    "Layer",
+    "LayerNorm",
+    "Mode",
+    "Parameter",
+    "Rescale",
+    "Residual",
+    "Scope",
+]

@@ -1,0 +1,105 @@
+"""The layers of a plain feed-forward network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+
+from ranvier import activations, checks, initializers
+from ranvier.activations import ActivationLike
+from ranvier.formula import ops
+from ranvier.graph import Node, apply, product
+from ranvier.initializers import Constant, He, Initializer, Xavier
+from ranvier.layers.base import Layer, Mode, Scope, as_layers
+
+MOST_UNITS = 1 << 24  # float32 counts exactly up to here, and class numbers are compared as floats
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    """activation(x @ weight + bias), where weight has shape (inputs, units).
+
+    `init` is "normal", "xavier", "he" or an initializer. By default it is He before a ReLU-like activation, and
+    Xavier otherwise. `rate_factor` multiplies this layer's learning rate, and `penalty_factor` its L1, L2 and decay.
+    """
+
+    units: int
+    activation: ActivationLike = "linear"
+    _: KW_ONLY
+    bias: bool = True
+    init: str | Initializer | None = None
+    rate_factor: float = 1.0
+    penalty_factor: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", checks.whole("units", self.units, most=MOST_UNITS))
+        object.__setattr__(self, "activation", activations.resolve(self.activation))
+        if self.init is not None:
+            initializers.resolve(self.init)
+        checks.non_negative("rate_factor", self.rate_factor)
+        checks.non_negative("penalty_factor", self.penalty_factor)
+
+    def before(self, following: Layer | None) -> Dense:
+        activation = self.activation
+        if activation == "linear" and isinstance(following, Activation):
+            activation = following.activation
+        return replace(self, init=self.init or (He() if activations.is_rectifier(activation) else Xavier()))
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        shape, init = (*x.shape, self.units), initializers.resolve(self.init or Xavier())
+        weight = scope.parameter(
+            "weight", shape, init, rate_factor=self.rate_factor, penalty_factor=self.penalty_factor
+        )
+        x = product(x, weight)
+        if self.bias:
+            bias = scope.parameter("bias", x.shape, Constant(0), rate_factor=self.rate_factor)
+            x = apply(lambda total, bias: total + bias, x, bias)
+        return activations.activate(self.activation, x)
+
+
+@dataclass(frozen=True)
+class Activation(Layer):
+    """An activation on its own: a name, or a formula of one number."""
+
+    activation: ActivationLike
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "activation", activations.resolve(self.activation))
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        return activations.activate(self.activation, x)
+
+
+@dataclass(frozen=True)
+class Dropout(Layer):
+    """In training, set each value to 0 with probability `rate`, and divide the others by 1 - rate."""
+
+    rate: float
+
+    def __post_init__(self) -> None:
+        checks.fraction("rate", self.rate)
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        if scope.mode is not Mode.TRAIN or not self.rate:
+            return x
+        noise, rate = scope.random(x.shape), scope.setting("rate", self.rate)
+        return apply(lambda x, noise, rate: ops.where(noise < rate, 0, x / (1 - rate)), x, noise, rate)
+
+
+@dataclass(frozen=True)
+class Residual(Layer):
+    """x + layers(x). The layers must keep the shape of x."""
+
+    layers: Sequence[Layer]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layers", as_layers([self.layers] if isinstance(self.layers, Layer) else self.layers))
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        change = scope.chain(self.layers, x)
+        if change.shape != x.shape:
+            raise ValueError(
+                f"{scope.name} adds its input, of shape {x.shape}, to its layers' output, of shape {change.shape}. "
+                f"End it with Dense({x.shape[-1]})."
+            )
+        return apply(lambda x, change: x + change, x, change)

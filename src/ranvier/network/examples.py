@@ -1,0 +1,129 @@
+"""Checks the caller's arrays, without copying those that compiled code can read as they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ranvier.backends.native import READABLE
+from ranvier.losses import BinaryCrossEntropy, CrossEntropy
+from ranvier.network.model import Model, Targets
+
+MOST_ROWS = 2**31 - 1
+_FLOAT_MAX = float(np.finfo(np.float32).max)
+_SCAN_ELEMENTS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Examples:
+    arrays: dict[str, NDArray[Any]]  # x, y and perhaps weight, under the names of the graph's inputs
+    rows: NDArray[np.int32]  # those whose weight is not zero
+    label: str  # put before an array's name in a message
+
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.arrays["y"].shape[1:], "weight" in self.arrays)
+
+
+def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    if type(values) is not np.ndarray:
+        if hasattr(values, "toarray"):
+            raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+        if hasattr(values, "filled") and np.ma.is_masked(values):
+            raise ValueError(f"{name} has masked values. Fill them in, or drop their rows.")
+    try:
+        array = np.asarray(values)
+        if array.dtype in READABLE:
+            return array
+        if array.dtype.kind in "iufO" and array.ndim:
+            with np.errstate(over="ignore"):
+                return array.astype(np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    found = f"{array.dtype.name} values such as {array.flat[0]}" if array.ndim and array.size else repr(values)
+    raise TypeError(f"{name} must be an array of real numbers, not {found}.")
+
+
+def features(model: Model, x: ArrayLike, name: str = "x") -> NDArray[Any]:
+    array, shape = as_numbers(name, x), model.input_shape
+    if array.ndim == 1 and shape == (1,):
+        array = array[:, None]
+    if array.ndim and not len(array):
+        raise ValueError(f"{name} has no rows.")
+    if array.shape[1:] != shape:
+        hint = ""
+        if array.shape == shape:
+            hint = " For a single row, pass x[None]."
+        elif array.ndim > 2 and array[0].size == shape[0]:
+            hint = " Flatten each row with x.reshape(len(x), -1)."
+        raise ValueError(f"{name} has shape {array.shape}, but the network takes (rows, {shape[0]}).{hint}")
+    if len(array) > MOST_ROWS:
+        raise ValueError(f"{name} has {len(array):,} rows, and the limit is {MOST_ROWS:,}.")
+    return array
+
+
+def examples(model: Model, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None = None, label: str = "") -> Examples:
+    arrays = {"x": features(model, x, f"{label}x")}
+    count = len(arrays["x"])
+    arrays["y"] = _targets(model, f"{label}y", _per_row(f"{label}y", y, count))
+    if weight is None:
+        return Examples(arrays, np.arange(count, dtype=np.int32), label)
+    name = f"{label}sample_weight"
+    weights = _per_row(name, weight, count).astype(np.float64)
+    if weights.size != count:
+        raise ValueError(f"{name} has shape {weights.shape}, but needs one number for each row.")
+    weights = weights.reshape(count)
+    _refuse(name, weights, ~(np.isfinite(weights) & (weights >= 0)), "Weights must be finite and at least 0.")
+    rows = np.flatnonzero(weights).astype(np.int32)
+    if not len(rows):
+        raise ValueError(f"Every {name} is 0, so there are no rows to use.")
+    # With a mean of 1, a batch's plain mean estimates the weighted mean of all rows without bias, at any batch size.
+    weights /= weights.max()
+    arrays["weight"] = (weights / weights[rows].mean()).astype(np.float32)
+    return Examples(arrays, rows, label)
+
+
+def _per_row(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
+    array = as_numbers(name, values)
+    if array.shape[:1] != (count,):
+        raise ValueError(f"{name} has shape {array.shape}, but x has {count:,} rows.")
+    return array
+
+
+def _targets(model: Model, name: str, y: NDArray[Any]) -> NDArray[Any]:
+    (width,) = model.output_shape
+    if isinstance(model.loss, CrossEntropy) and y.shape[1:] in ((), (1,)):
+        labels = y if y.ndim == 1 else y[:, 0]
+        if labels.dtype.kind == "f" or labels.min() < 0 or labels.max() >= width:
+            wrong = ~((labels >= 0) & (labels < width) & (labels == np.floor(labels)))
+            _refuse(name, labels, wrong, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
+        return labels
+    y = y[:, None] if y.ndim == 1 and width == 1 else y
+    if y.shape[1:] != (width,):
+        raise ValueError(f"{name} has shape {y.shape}, but the network has {width} outputs for each row.")
+    if isinstance(model.loss, BinaryCrossEntropy | CrossEntropy) and not (y.min() >= 0 and y.max() <= 1):
+        _refuse(name, y, ~((y >= 0) & (y <= 1)), "Under a cross-entropy loss, targets lie from 0 to 1.")
+    if isinstance(model.loss, CrossEntropy):
+        sums = y.sum(axis=1, dtype=np.float64)
+        _refuse(f"The sum of {name}", sums, abs(sums - 1) > 1e-3, "Each row of class probabilities must add up to 1.")
+    return y
+
+
+def _refuse(name: str, values: NDArray[Any], wrong: NDArray[np.bool_], rule: str, first_row: int = 0) -> None:
+    if wrong.any():
+        row, *columns = index = np.unravel_index(wrong.argmax(), wrong.shape)
+        place = ", ".join(map(str, (first_row + row, *columns)))
+        raise ValueError(f"{name}[{place}] is {values[index]}. {rule}") from None
+
+
+def refuse_not_finite(arrays: dict[str, NDArray[Any]], label: str = "") -> None:
+    """Name the first value that float32 cannot hold."""
+    for name, array in arrays.items():
+        size = max(1, _SCAN_ELEMENTS // array[0].size)
+        for start in range(0, len(array), size) if array.dtype.kind == "f" else ():
+            some = array[start : start + size]
+            rule = "Values must be finite and within float32's range: fill them in, or drop their rows."
+            _refuse(label + name, some, ~(abs(some) <= _FLOAT_MAX), rule, start)

@@ -1,0 +1,86 @@
+"""The model file: safetensors, with a JSON description in its metadata. docs/model-file.md gives the format."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.files import PathLike, write_atomically
+from ranvier.version import __version__
+
+FORMAT = 1
+_KEY = "ranvier"
+
+
+class ModelFileError(ValueError):
+    """A file is not a whole Ranvier model that this version can read."""
+
+
+class Contents(NamedTuple):
+    description: dict[str, Any]
+    tensors: dict[str, NDArray[np.float32]]
+
+
+class ModelFile(NamedTuple):
+    format: int
+    written_by: str
+    contents: Contents
+
+
+def _checksum(contents: Contents) -> int:
+    checksum = zlib.crc32(json.dumps(contents.description).encode())
+    for name in sorted(contents.tensors):
+        checksum = zlib.crc32(contents.tensors[name].data, checksum)
+    return checksum
+
+
+def write(path: PathLike, contents: Contents) -> None:
+    from safetensors.numpy import save
+
+    header = {"format": FORMAT, "version": __version__, "checksum": _checksum(contents), "model": contents.description}
+    # One entry, because safetensors writes several in an order that changes from run to run.
+    write_atomically(path, save(contents.tensors, {_KEY: json.dumps(header)}))
+
+
+@contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Report whatever a file's description made go wrong as a fault of that file."""
+    try:
+        yield
+    except ModelFileError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ModelFileError(f"{path} is damaged: {cause}.") from error
+
+
+def read(path: PathLike) -> ModelFile:
+    from safetensors import SafetensorError, safe_open
+
+    with Path(path).open("rb") as file:  # first, for the system's own errors about the path
+        start = file.read(64)
+    try:
+        with safe_open(path, "numpy") as opened, blaming(path):
+            text = (opened.metadata() or {}).get(_KEY)
+            if text is None:
+                raise ModelFileError(f"{path} is a safetensors file, but not a Ranvier model.")
+            header = json.loads(text)
+            if header["format"] > FORMAT:
+                raise ModelFileError(
+                    f"{path} has format {header['format']}, from Ranvier {header['version']}, and this version "
+                    f"({__version__}) reads formats up to {FORMAT}. Upgrade Ranvier."
+                )
+            names = opened.keys()
+            contents = Contents(header["model"], {name: opened.get_tensor(name) for name in names})
+            if _checksum(contents) != header["checksum"]:
+                raise ValueError("its checksum does not match its contents")
+            return ModelFile(header["format"], header["version"], contents)
+    except SafetensorError as error:
+        if f'"{_KEY}"'.encode() in start:
+            raise ModelFileError(f"{path} is cut short or damaged ({error}). Copy or save it again.") from None
+        raise ModelFileError(f"{path} is {'not a Ranvier model file' if start else 'empty'}.") from None

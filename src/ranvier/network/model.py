@@ -1,0 +1,220 @@
+"""A network's definition, and the graph for each thing that can be done with it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from ranvier import checks, losses, optimizers
+from ranvier.activations import activate
+from ranvier.formula import Formula, Scalar, ops
+from ranvier.graph import ROWS, Graph, Input, Node, Setting, Shape, Variable, apply, apply_many, gradients, total
+from ranvier.layers import Activation, Dense, Layer, Mode, Parameter, Scope
+from ranvier.layers.base import as_layers
+from ranvier.layers.core import MOST_UNITS
+from ranvier.losses import CrossEntropy, Loss, LossLike
+from ranvier.optimizers import Optimizer
+
+STEP, RATE = Setting("step"), Setting("learning_rate")
+_L1, _L2, _DECAY = Setting("l1"), Setting("l2"), Setting("weight_decay")
+_CLIP_NORM, _CLIP_VALUE = Setting("clip_norm"), Setting("clip_value")
+
+
+class Targets(NamedTuple):
+    """The form of the data that a loss is given."""
+
+    shape: Shape
+    weighted: bool
+
+
+@dataclass(frozen=True)
+class Model:
+    layers: tuple[Layer, ...]
+    input_shape: Shape
+    loss: Loss
+    optimizer: Optimizer
+    l1: float = 0.0
+    l2: float = 0.0
+    frozen: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.loss, CrossEntropy) and self.output_shape == (1,):
+            raise ValueError(
+                "cross_entropy needs an output for each class, and the last layer has one. "
+                "Give it more units, or use loss='binary_cross_entropy'."
+            )
+        last = getattr(self.layers[-1], "activation", None)
+        if self.loss.link != "linear" and last in ("sigmoid", "softmax") and last != self.loss.link:
+            raise ValueError(
+                f"This loss applies {self.loss.link} to the last layer's output, which has already been through "
+                f"{last}. Leave out the last activation."
+            )
+
+    def definition(self) -> dict[str, Any]:
+        """The arguments of `define`."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def scope(self) -> Scope:
+        """The network as it predicts."""
+        return self._expand(Mode.PREDICT)[0]
+
+    @cached_property
+    def rule(self) -> Formula:
+        return self.optimizer.formula()
+
+    @cached_property
+    def output_shape(self) -> Shape:
+        return next(placed for placed in reversed(self.scope.layers.values()) if not placed.inside).output.shape
+
+    @property
+    def weight_shapes(self) -> dict[str, Shape]:
+        return {name: parameter.variable.shape for name, parameter in self.scope.parameters.items()}
+
+    @property
+    def moment_shapes(self) -> dict[str, Shape]:
+        return {
+            f"{name}/{slot}": parameter.variable.shape
+            for name, parameter in self.scope.parameters.items()
+            for slot in self.optimizer.slots
+            if parameter.learned
+        }
+
+    @cached_property
+    def settings(self) -> dict[str, float]:
+        """Every setting of the graphs but STEP and RATE."""
+        optimizer = self.optimizer
+        values = {_L1: self.l1, _L2: self.l2, _DECAY: optimizer.decoupled_decay}
+        values |= {_CLIP_NORM: optimizer.clip_norm or 0.0, _CLIP_VALUE: optimizer.clip_value or 0.0}
+        return self._expand(Mode.TRAIN)[0].settings | {setting.name: value for setting, value in values.items()}
+
+    def _expand(self, mode: Mode, for_loss: bool = False) -> tuple[Scope, Input, Node]:
+        """A loss takes logits, so a last activation that it would apply itself is left out for it."""
+        *layers, last = self.layers
+        if for_loss and isinstance(last, Dense | Activation) and last.activation == self.loss.link:
+            last = replace(last, activation="linear")
+        scope, x = Scope(mode, self.frozen), Input("x", shape=self.input_shape)
+        return scope, x, scope.chain([*layers, last], x)
+
+    def prediction(self) -> Graph:
+        return Graph({"prediction": activate(self.loss.link, self._expand(Mode.PREDICT, for_loss=True)[2])})
+
+    def activations(self) -> Graph:
+        return Graph({name: placed.output for name, placed in self.scope.layers.items()})
+
+    def _measures(self, outputs: Node, targets: Targets) -> dict[str, Node]:
+        """For each row: its loss and, under a classification loss, its accuracy, times its weight."""
+        y, weight = Input("y", shape=targets.shape), Input("weight")
+        measures = {"loss": self.loss.per_row(outputs, y), "accuracy": self.loss.accuracy(outputs, y)}
+        return {
+            name: apply(lambda value, weight: ops.where(weight > 0, value * weight, 0), node, weight)
+            if targets.weighted
+            else node
+            for name, node in measures.items()
+            if node is not None
+        }
+
+    def evaluation(self, targets: Targets) -> Graph:
+        return Graph(self._measures(self._expand(Mode.PREDICT, for_loss=True)[2], targets))
+
+    def input_gradients(self, targets: Targets) -> Graph:
+        """Of each row's own loss."""
+        _, x, outputs = self._expand(Mode.PREDICT, for_loss=True)
+        loss = apply(self.loss.from_mean, self._measures(outputs, targets)["loss"])
+        return Graph({"gradient": gradients(loss, [x]).get(x) or apply(lambda x: 0, x)})
+
+    def _backward(self, mode: Mode, targets: Targets) -> tuple[Scope, dict[str, Node], dict[Parameter, Node]]:
+        """The batch's summed measures, and the gradient of its loss and penalties in each weight that has one."""
+        scope, _, outputs = self._expand(mode, for_loss=True)
+        sums = {name: total(node) for name, node in self._measures(outputs, targets).items()}
+        loss = apply(lambda total, rows: self.loss.from_mean(total / rows), sums["loss"], ROWS)
+        learning = [each for each in scope.parameters.values() if each.learned and each.layer not in self.frozen]
+        found = gradients(loss, [parameter.variable for parameter in learning])
+        return scope, sums, {
+            parameter: self._penalised(parameter, found[parameter.variable])
+            for parameter in learning
+            if parameter.variable in found
+        }  # fmt: skip
+
+    def _penalised(self, parameter: Parameter, gradient: Node) -> Node:
+        def add(gradient: Scalar, weight: Scalar, l1: Scalar, l2: Scalar) -> Scalar:
+            if self.l1:
+                gradient += parameter.penalty_factor * l1 * ops.sign(weight)
+            return gradient + 2 * parameter.penalty_factor * l2 * weight if self.l2 else gradient
+
+        return apply(add, gradient, parameter.variable, _L1, _L2) if parameter.penalty_factor else gradient
+
+    def gradients(self, targets: Targets) -> Graph:
+        """Writes each weight's gradient to the variable `name/gradient`."""
+        _, sums, found = self._backward(Mode.MEASURE, targets)
+        return Graph({"loss": sums["loss"]}, {_beside(each, "gradient"): node for each, node in found.items()})
+
+    def training(self, targets: Targets) -> Graph:
+        scope, sums, found = self._backward(Mode.TRAIN, targets)
+        if not found:
+            raise ValueError(
+                "No weight can learn: each is frozen or lies before an activation with no slope, such as 'step'."
+            )
+        if self.optimizer.clip_value:
+            clip = partial(apply, lambda gradient, limit: ops.clip(gradient, -limit, limit))
+            found = {parameter: clip(gradient, _CLIP_VALUE) for parameter, gradient in found.items()}
+        if self.optimizer.clip_norm:
+            found = _within_norm(found)
+        updates = dict(scope.updates)
+        for parameter, gradient in found.items():
+            variables = [parameter.variable, *(_beside(parameter, slot) for slot in self.optimizer.slots)]
+            new = apply_many(partial(self._update, parameter), gradient, STEP, RATE, _DECAY, *variables)
+            updates |= zip(variables, new, strict=True)
+        return Graph(sums, updates)
+
+    def _update(
+        self, parameter: Parameter, gradient: Scalar, step: Scalar, rate: Scalar, decay: Scalar, *state: Scalar
+    ) -> tuple[Scalar, ...]:
+        weight, *slots = state
+        results: Any = self.rule(gradient, weight, step, *slots)
+        direction, *slots = results if slots else [results]
+        if self.optimizer.decoupled_decay and parameter.penalty_factor:
+            direction += parameter.penalty_factor * decay * weight
+        return weight - parameter.rate_factor * rate * direction, *slots
+
+
+def _beside(parameter: Parameter, suffix: str) -> Variable:
+    return Variable(f"{parameter.variable.name}/{suffix}", shape=parameter.variable.shape)
+
+
+def _within_norm(found: dict[Parameter, Node]) -> dict[Parameter, Node]:
+    squares, *others = (total(apply(lambda gradient: gradient**2, gradient)) for gradient in found.values())
+    for other in others:
+        squares = apply(lambda a, b: a + b, squares, other)
+    factor = apply(lambda squares, limit: limit / ops.maximum(ops.sqrt(squares), limit), squares, _CLIP_NORM)
+    return {each: apply(lambda gradient, factor: gradient * factor, node, factor) for each, node in found.items()}
+
+
+def define(
+    layers: Iterable[Layer],
+    input_shape: int | Sequence[int],
+    loss: LossLike,
+    optimizer: str | Optimizer,
+    l1: float,
+    l2: float,
+    frozen: Iterable[str] = (),
+) -> Model:
+    """Check a definition, from the user or from a file."""
+    sizes = input_shape if isinstance(input_shape, Sequence) else [input_shape]
+    shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in sizes)
+    if len(shape) != 1:
+        raise ValueError(
+            f"input_shape must be one row's number of features, such as ({math.prod(shape)},), not {shape}. "
+            "Flatten each row with x.reshape(len(x), -1)."
+        )
+    penalties = checks.non_negative("l1", l1), checks.non_negative("l2", l2)
+    model = Model(
+        as_layers(layers), shape, losses.resolve(loss), optimizers.resolve(optimizer), *penalties, tuple(frozen)
+    )
+    for name in model.frozen:
+        checks.one_of("layer", name, model.scope.layers)
+    model.rule  # noqa: B018 - traced now, so that a faulty optimizer is reported where it is given
+    return model

@@ -1,0 +1,278 @@
+"""The public face of the engine."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ranvier import checks
+from ranvier.backends.native import Store
+from ranvier.files import PathLike, check_writable
+from ranvier.graph import Shape
+from ranvier.layers import BatchNorm, Layer
+from ranvier.losses import Loss, LossLike
+from ranvier.machine import require_memory
+from ranvier.network import file, snapshot
+from ranvier.network.engine import Engine
+from ranvier.network.examples import Examples, as_numbers, examples, features, refuse_not_finite
+from ranvier.network.history import Epoch, History, Score
+from ranvier.network.model import Model, define
+from ranvier.network.state import State
+from ranvier.network.stopping import Stopping
+from ranvier.network.summary import count_parameters, summarise
+from ranvier.network.training import Course, Run
+from ranvier.optimizers import Optimizer
+
+Weights = dict[str, NDArray[np.float32]]
+_TOO_LARGE = "Use fewer or narrower layers."
+
+
+class Network:
+    """A stack of layers with its weights, its loss and its optimizer.
+
+    `loss` is "cross_entropy", "binary_cross_entropy", "mse", "rmse", "mae", "huber" or a formula of (prediction,
+    target). Training adds `l1 * sum(abs(w)) + l2 * sum(w ** 2)` over the weight matrices. `seed` fixes the first
+    weights, the shuffling and the dropout. `metadata` is a dict for the user's own notes, saved with the network.
+    """
+
+    def __init__(
+        self,
+        layers: Iterable[Layer],
+        input_shape: int | Sequence[int],
+        loss: LossLike,
+        optimizer: str | Optimizer = "adam",
+        *,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        model, seed = define(layers, input_shape, loss, optimizer, l1, l2), snapshot.check_seed(seed)
+        size = 2 * Store.bytes_for(model.weight_shapes) + Store.bytes_for(model.moment_shapes)
+        require_memory(size, f"A network of {count_parameters(model):,} parameters", _TOO_LARGE)
+        weights = Store(model.weight_shapes)
+        for name, parameter in model.scope.parameters.items():
+            # A stream for each name, so that adding a layer of another kind leaves the others' weights as they were.
+            generator = np.random.default_rng([seed, *name.encode()])
+            weights[name] = parameter.initializer.draw(generator, parameter.variable.shape)
+        self._adopt(snapshot.Snapshot(model, seed, State(weights, Store(model.moment_shapes)), {}))
+
+    def _adopt(self, parts: snapshot.Snapshot) -> None:
+        model, self.seed, self._state, self.metadata = parts
+        self._engine = Engine(model)
+        self._fitting = threading.Lock()
+
+    @property
+    def _model(self) -> Model:
+        return self._engine.model
+
+    @property
+    def layers(self) -> dict[str, Layer]:
+        """Every layer by name, with those inside blocks."""
+        return {name: placed.layer for name, placed in self._model.scope.layers.items()}
+
+    @property
+    def input_shape(self) -> Shape:
+        return self._model.input_shape
+
+    @property
+    def output_shape(self) -> Shape:
+        return self._model.output_shape
+
+    @property
+    def loss(self) -> Loss:
+        return self._model.loss
+
+    @property
+    def n_parameters(self) -> int:
+        """The numbers that gradient descent learns, frozen or not. Running statistics do not count."""
+        return count_parameters(self._model)
+
+    @property
+    def history(self) -> tuple[Epoch, ...]:
+        """Every epoch completed, over all calls of `fit`."""
+        return tuple(self._state.history)
+
+    @property
+    def optimizer(self) -> Optimizer:
+        """Assigning one of the same class keeps the moments. A different learning rate starts its schedule afresh."""
+        return self._model.optimizer
+
+    @optimizer.setter
+    def optimizer(self, optimizer: str | Optimizer) -> None:
+        old, state = self.optimizer, self._state
+        self._redefine(optimizer=optimizer)
+        if type(self.optimizer) is not type(old) or self.optimizer.slots != old.slots:
+            state.moments, state.position.optimizer_step = Store(self._model.moment_shapes), 0
+        if self.optimizer.learning_rate != old.learning_rate:
+            state.position.schedule_start, state.position.horizon = len(state.history), 0.0
+
+    @property
+    def frozen(self) -> tuple[str, ...]:
+        return self._model.frozen
+
+    def freeze(self, *names: str) -> None:
+        """Keep these layers, and any inside them, from changing in training."""
+        self._redefine(frozen=[name for name in self.layers if name in self.frozen or self._is_within(name, names)])
+
+    def unfreeze(self, *names: str) -> None:
+        """Let these layers, or with no names all of them, learn again."""
+        self._redefine(frozen=[name for name in self.frozen if names and not self._is_within(name, names)])
+
+    def _is_within(self, layer: str, names: Sequence[str]) -> bool:
+        known = self._model.scope.layers
+        return any([checks.one_of("layer", name, known) in (layer, *known[layer].inside) for name in names])  # noqa: C419
+
+    def _redefine(self, **changes: Any) -> None:
+        self._engine = Engine(define(**self._model.definition() | changes))
+
+    @property
+    def weights(self) -> Weights:
+        """Copies of the weights that predict, and of running statistics, in layer order."""
+        return self._state.predicting.arrays()
+
+    def set_weights(self, weights: Mapping[str, ArrayLike]) -> None:
+        """Replace some or all of `weights`. Training continues from the result."""
+        store = self._state.predicting.copy()
+        for name, values in weights.items():
+            shape, array = checks.named("weight", name, store.shapes), as_numbers(name, values)
+            if array.shape != shape:
+                raise ValueError(f"{name} must have shape {shape}, not {array.shape}.")
+            refuse_not_finite({name: array})
+            store[name] = array
+        self._state.weights = store
+        self._state.forget_best()
+
+    def fit(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        epochs: int | None = None,
+        batch_size: int | None = 32,
+        *,
+        sample_weight: ArrayLike | None = None,
+        validation: Sequence[ArrayLike] | None = None,
+        patience: int | None = None,
+        monitor: str = "loss",
+        time_limit: float | None = None,
+        target_accuracy: float | None = None,
+        target_loss: float | None = None,
+        shuffle: bool = True,
+        threads: int | None = None,
+        callbacks: Iterable[Callable[[Network, Epoch], object]] = (),
+        checkpoint: PathLike | None = None,
+        progress: bool = True,
+    ) -> History:
+        """Train for `epochs` more epochs, or until another rule or Ctrl-C stops it. If this raises, nothing changes.
+
+        epochs: by default 10; up to 1,000 with `patience` or a target; unlimited with a `time_limit` in seconds.
+        batch_size: rows for each step; None for all of them.
+        validation: (x, y) or (x, y, sample_weight). The weights that score best on it are the ones that predict.
+        patience: stop after this many epochs with no gain in `monitor`, which is "loss" or "accuracy".
+        target_accuracy, target_loss: stop on reaching these, on the validation data if there is any.
+        threads: the most to use. The result is the same on any number.
+        callbacks: each is called with (network, epoch) after every epoch, and may return True to stop.
+        checkpoint: a file that is saved after every epoch and when training stops.
+        """
+        model = self._model
+        data = examples(model, x, y, sample_weight)
+        stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
+        stopping.check(has_accuracy=model.loss.link != "linear")
+        size = len(data.rows) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data.rows))
+        if size == 1 and any(isinstance(layer, BatchNorm) for layer in self.layers.values()):
+            warnings.warn("In batches of one row, BatchNorm passes nothing on. Use LayerNorm.", stacklevel=2)
+        if checkpoint is not None:
+            check_writable(checkpoint)
+        course = Course(
+            data,
+            None if validation is None else self._validation(validation),
+            size,
+            shuffle,
+            _check_threads(threads),
+            stopping,
+            progress,
+            [partial(callback, self) for callback in ([callbacks] if callable(callbacks) else callbacks)],
+            (lambda: None) if checkpoint is None else partial(self.save, checkpoint),
+        )
+        return self._run(course)
+
+    def _validation(self, arrays: Sequence[ArrayLike]) -> Examples:
+        if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
+            raise TypeError("validation must be (x, y) or (x, y, sample_weight).")
+        return examples(self._model, arrays[0], arrays[1], arrays[2] if len(arrays) > 2 else None, "validation ")
+
+    def _run(self, course: Course) -> History:
+        if not self._fitting.acquire(blocking=False):
+            raise RuntimeError("This network is already being fitted. Give each fit its own copy.deepcopy of it.")
+        try:
+            state, engine = self._state, self._engine
+            require_memory(3 * state.weights.nbytes + state.moments.nbytes, "Training this network", _TOO_LARGE)
+            before = state.copy()
+            try:
+                return Run(self, course).train()
+            except BaseException:
+                self._state, self._engine = before, engine
+                raise
+        finally:
+            self._fitting.release()
+
+    def predict(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float32]:
+        """Shape (rows, outputs): probabilities under a cross-entropy loss, otherwise values."""
+        return self._engine.predict(self._state.predicting, features(self._model, x), _check_threads(threads))
+
+    def evaluate(
+        self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, threads: int | None = None
+    ) -> Score:
+        data = examples(self._model, x, y, sample_weight)
+        return self._engine.evaluate(self._state.predicting, data, _check_threads(threads))
+
+    def activations(self, x: ArrayLike) -> dict[str, NDArray[np.float32]]:
+        """Each layer's output, as in prediction."""
+        return self._engine.activations(self._state.predicting, features(self._model, x))
+
+    def gradients(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Weights:
+        """The gradient of the loss and penalties in each of `weights`, with all the rows as one batch.
+
+        Dropout is off. BatchNorm uses these rows' statistics. Frozen weights and running statistics get zeros.
+        """
+        return self._engine.gradients(self._state.predicting, examples(self._model, x, y, sample_weight))
+
+    def input_gradients(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float32]:
+        """The gradient of each row's own loss in that row of x, as in prediction."""
+        return self._engine.input_gradients(self._state.predicting, examples(self._model, x, y))
+
+    def summary(self) -> None:
+        """Print the layers and their sizes. `str(network)` is the same text."""
+        print(self)
+
+    def __str__(self) -> str:
+        return summarise(self._model)
+
+    def __repr__(self) -> str:
+        sizes = f"{self.input_shape[0]} inputs, {self.output_shape[0]} outputs, {self.n_parameters:,} parameters"
+        return f"<Network: {sizes}, {len(self._state.history)} epochs trained>"
+
+    def save(self, path: PathLike, *, training_state: bool = True) -> None:
+        """Write a file for `ranvier.load`. Without `training_state` it is smaller, but cannot resume exactly."""
+        file.write(path, self._describe(training_state))
+
+    def _describe(self, training_state: bool) -> file.Contents:
+        return snapshot.describe(snapshot.Snapshot(self._model, self.seed, self._state, self.metadata), training_state)
+
+    @classmethod
+    def from_contents(cls, contents: file.Contents) -> Network:
+        network = cls.__new__(cls)
+        network._adopt(snapshot.restore(contents))
+        return network
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_contents, (self._describe(training_state=True),)
+
+
+def _check_threads(threads: int | None) -> int | None:
+    return None if threads is None else checks.whole("threads", threads)

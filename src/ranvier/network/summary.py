@@ -1,0 +1,38 @@
+"""A network's layers as a table of text."""
+
+import math
+
+from ranvier import losses
+from ranvier.layers import Dropout, Layer
+from ranvier.network.model import Model
+from ranvier.optimizers import CustomOptimizer
+
+
+def count_parameters(model: Model, layer: str | None = None) -> int:
+    parameters = model.scope.parameters.values()
+    return sum(math.prod(each.variable.shape) for each in parameters if each.learned and layer in (None, each.layer))
+
+
+def _detail(layer: Layer) -> str:
+    if isinstance(layer, Dropout):
+        return f"rate {layer.rate:g}"
+    activation = getattr(layer, "activation", "")
+    return activation if isinstance(activation, str) else "custom"
+
+
+def summarise(model: Model) -> str:
+    rows = [("Layer", "", "Output", "Parameters"), ("input", "", str(model.input_shape[0]), "")]
+    for name, placed in model.scope.layers.items():
+        count = count_parameters(model, name)
+        detail = ", ".join(filter(None, [_detail(placed.layer), "frozen" * (name in model.frozen)]))
+        rows.append(
+            ("  " * len(placed.inside) + name, detail, str(placed.output.shape[0]), f"{count:,}" if count else "")
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>", widths, strict=True)).rstrip()
+        for row in rows
+    ]
+    optimizer = model.optimizer.name if isinstance(model.optimizer, CustomOptimizer) else type(model.optimizer).__name__
+    total = f"{count_parameters(model):,} parameters; loss {losses.name_of(model.loss)}; optimizer {optimizer}"
+    return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:], "-" * len(lines[0]), total])

@@ -1,0 +1,212 @@
+"""The training loop: epochs, validation, stopping and reporting. The steps themselves run in the back end."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.backends.native import Crew, shuffled
+from ranvier.network.engine import Engine, naming_bad_values
+from ranvier.network.examples import Examples
+from ranvier.network.history import Epoch, History, Score, StopReason
+from ranvier.network.model import RATE, STEP
+from ranvier.network.progress import Report, reporting
+from ranvier.network.state import State
+from ranvier.network.stopping import Interrupts, Stopping
+from ranvier.schedules import Schedule
+
+_CALL_SECONDS = 0.04  # between looks at the clock and at Ctrl-C
+
+
+class DivergenceError(ArithmeticError):
+    """The loss or the weights stopped being finite."""
+
+
+class Trainee(Protocol):
+    """Read afresh for each epoch, since a callback may change the optimizer or what is frozen."""
+
+    seed: int
+    _engine: Engine
+    _state: State
+
+
+@dataclass(frozen=True)
+class Course:
+    """The checked arguments of `fit`."""
+
+    data: Examples
+    validation: Examples | None
+    batch_size: int
+    shuffle: bool
+    threads: int | None
+    stopping: Stopping
+    progress: bool
+    callbacks: Sequence[Callable[[Epoch], object]]
+    checkpoint: Callable[[], None]
+
+
+class Run:
+    """One call of `fit`."""
+
+    def __init__(self, trainee: Trainee, course: Course) -> None:
+        self._trainee, self._course, self._state = trainee, course, trainee._state
+        self._started, self._first_epoch = monotonic(), len(self._state.history)
+        self._interrupts = Interrupts()
+        self._best: Score | None = None
+        self._rate = 0.0
+
+    def train(self) -> History:
+        course, state = self._course, self._state
+        most = course.stopping.most_epochs
+        self._resume()
+        stopped: StopReason | None = None
+        with (
+            self._interrupts.deferred(),
+            Crew(course.threads) as crew,
+            reporting(course.progress, None if course.stopping.is_open_ended else most) as report,
+        ):
+            while not stopped and len(state.history) - self._first_epoch != most:
+                stopped = self._finish_epoch(crew, report) or self._close_epoch(report)
+                if not state.position.rows_done or stopped:
+                    course.checkpoint()
+        epochs, position = tuple(state.history[self._first_epoch :]), state.position
+        if stopped == "interrupt":
+            warnings.warn(f"Interrupted at step {position.step:,}. Call fit again to continue.", stacklevel=3)
+        best = self._best if state.best else None
+        return History(
+            epochs, stopped or "epochs", position.step, monotonic() - self._started, position.best_epoch, best
+        )
+
+    def _resume(self) -> None:
+        course, state, position = self._course, self._state, self._state.position
+        if position.epoch_rows != len(course.data.rows):
+            position.epoch_rows, position.rows_done, position.sums = len(course.data.rows), 0, {}
+            position.stale_epochs, position.best_training_score = 0, None
+        if course.validation is None:
+            state.forget_best()
+        elif state.best:
+            # Scored again, since these may not be the rows that chose it.
+            self._best = self._trainee._engine.evaluate(state.best, course.validation, course.threads)
+
+    def _rates(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64] | float]:
+        """The learning rate at fractions of the epoch under way."""
+        schedule, position = self._trainee._engine.model.optimizer.learning_rate, self._state.position
+        if not isinstance(schedule, Schedule):
+            return lambda _: schedule  # type: ignore[return-value]
+        formula, epoch, stopping = schedule.formula(), len(self._state.history), self._course.stopping
+        if schedule.epochs is not None:
+            position.horizon = schedule.epochs
+        elif formula.reads(1) and epoch >= position.schedule_start + position.horizon:
+            # A used-up horizon would leave the rate at or near zero, so the schedule starts over.
+            if stopping.is_open_ended:
+                raise ValueError(f"{type(schedule).__name__} needs a horizon: give it, or fit, a number of epochs.")
+            position.schedule_start, position.horizon = epoch, self._first_epoch + (stopping.most_epochs or 0) - epoch
+
+        def rates(fractions: NDArray[np.float64]) -> NDArray[np.float64]:
+            values = formula.evaluate(epoch - position.schedule_start + fractions, position.horizon)
+            if not (np.isfinite(values) & (values >= 0)).all():
+                raise ValueError(f"In epoch {epoch + 1}, the schedule gave a learning rate of {values.min()}.")
+            return values
+
+        return rates
+
+    def _finish_epoch(self, crew: Crew, report: Report) -> StopReason | None:
+        """Take the epoch's remaining steps, unless something cuts them short."""
+        course, state, position = self._course, self._state, self._state.position
+        engine, seed, data, size = self._trainee._engine, self._trainee.seed, course.data, course.batch_size
+        program, rates = engine.trainer(state, data, size), self._rates()
+        order = shuffled(data.rows, seed, len(state.history)) if course.shuffle and size < len(data.rows) else data.rows
+        epoch_steps, stopped = -(-len(order) // size), None
+        while position.rows_done < len(order) and not (stopped := self._outside_reason()):
+            start = position.rows_done
+            parts, steps = program.steps_for(crew, size, -(-(len(order) - start) // size), self._seconds_to_spend())
+            rows, counted = order[start : start + steps * size], np.arange(steps)
+            rate = rates((start // size + counted) / epoch_steps)
+            settings = engine.model.settings | {STEP.name: counted + (position.optimizer_step + 1), RATE.name: rate}
+            stores = [state.weights, state.moments]
+            with naming_bad_values(data.arrays):
+                sums = program.run(stores, data.arrays, rows, size, settings, crew, parts, seed, position.step)
+            for name, values in zip(Score._fields, sums, strict=False):
+                # Added one by one, so that the total does not depend on where the calls happened to end.
+                position.sums[name] = float(np.concatenate(([position.sums.get(name, 0.0)], values)).cumsum()[-1])
+            self._require_finite(math.isfinite(position.sums["loss"]), "the loss is")
+            position.step += steps
+            position.optimizer_step += steps
+            position.rows_done += len(rows)
+            self._rate = float(np.ravel(rate)[-1])
+            self._report(report)
+        self._require_finite(state.weights.is_finite() and state.moments.is_finite(), "the weights or moments are")
+        return stopped
+
+    def _seconds_to_spend(self) -> float:
+        limit = self._course.stopping.time_limit
+        return _CALL_SECONDS if limit is None else min(_CALL_SECONDS, self._started + limit - monotonic())
+
+    def _outside_reason(self) -> StopReason | None:
+        if self._interrupts.heard:
+            return "interrupt"
+        return "time_limit" if self._seconds_to_spend() <= 0 else None
+
+    def _report(self, report: Report) -> None:
+        history, position = self._state.history, self._state.position
+        done = len(history) - self._first_epoch
+        report(done + position.rows_done / position.epoch_rows, history[-1] if done else None)
+
+    def _require_finite(self, is_finite: bool, what: str) -> None:
+        if not is_finite:
+            raise DivergenceError(
+                f"Training diverged in epoch {len(self._state.history) + 1}: {what} no longer finite. Lower the "
+                "learning rate, scale x and y to be near 1, or give the optimizer a clip_norm. The network is as it "
+                "was before this call."
+            )
+
+    def _close_epoch(self, report: Report) -> StopReason | None:
+        course, state, position, engine = self._course, self._state, self._state.position, self._trainee._engine
+        stopping = course.stopping
+        training = engine.score([total / position.epoch_rows for total in position.sums.values()])
+        validation = course.validation and engine.evaluate(state.weights, course.validation, course.threads)
+        self._require_finite(validation is None or math.isfinite(validation.loss), "the validation loss is")
+        # The running training score belongs to no one set of weights, so a target is checked on the final ones.
+        reached = stopping.has_target and stopping.reaches_target(
+            validation or engine.evaluate(state.weights, course.data, course.threads)
+        )
+        epoch = Epoch(len(state.history) + 1, position.step, *training, *(validation or (None, None)), self._rate)
+        state.history.append(epoch)
+        position.rows_done, position.sums = 0, {}
+        self._keep_best(training, validation, reached)
+        self._report(report)
+
+        tired = stopping.patience is not None and position.stale_epochs >= stopping.patience
+        if tired:
+            position.stale_epochs = 0
+        asked = False
+        for callback in course.callbacks:
+            with self._interrupts.allowed():
+                answer = callback(epoch)
+                asked |= isinstance(answer, bool | np.bool_) and bool(answer)
+        reasons: dict[StopReason, bool] = {
+            "interrupt": self._interrupts.heard,
+            "target": reached,
+            "patience": tired,
+            "callback": asked,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def _keep_best(self, training: Score, validation: Score | None, reached_target: bool) -> None:
+        state, position, badness = self._state, self._state.position, self._course.stopping.badness
+        if validation is None:
+            improved = position.best_training_score is None or badness(training) < position.best_training_score
+            if improved:
+                position.best_training_score = badness(training)
+        else:
+            improved = reached_target or not (state.best and self._best) or badness(validation) < badness(self._best)
+            if improved:
+                self._best, state.best, position.best_epoch = validation, state.weights.copy(), len(state.history)
+        position.stale_epochs = 0 if improved else position.stale_epochs + 1
