@@ -1,0 +1,5 @@
+"""`python -m ranvier` is the `ranvier` command."""
+
+from ranvier.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""Gathers the subcommands, and turns expected errors into one message."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ranvier.cli.demo import demo
+from ranvier.cli.evaluate import evaluate
+from ranvier.cli.info import info
+from ranvier.cli.output import note
+from ranvier.cli.train import train
+from ranvier.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train, evaluate, info, demo):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ranvier {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ranvier(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train small neural networks on your CPU. Start with: ranvier demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="ranvier")
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        note(f"Error: {_cause(error)}")
+        sys.exit(1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

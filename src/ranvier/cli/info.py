@@ -1,0 +1,45 @@
+"""ranvier info"""
+
+from ranvier import losses
+from ranvier.cli.options import AsJson, ModelPath
+from ranvier.cli.output import show
+from ranvier.cli.scoring import classes_of, task_of
+from ranvier.data.wording import counted, listed
+from ranvier.layers import Layer
+from ranvier.loading import load
+from ranvier.network import file
+
+
+def info(model: ModelPath, as_json: AsJson = False) -> None:
+    """Describe a saved model."""
+    network, stored, size = load(model), file.read(model), model.stat().st_size
+    epochs, steps = len(network.history), stored.contents.description["position"]["step"]
+    classes = classes_of(network)
+    record = {
+        "task": task_of(network),
+        "inputs": network.input_shape[0],
+        "outputs": network.output_shape[0],
+        "layers": [_describe(name, layer) for name, layer in network.layers.items()],
+        "parameters": network.n_parameters,
+        "loss": losses.name_of(network.loss),
+        "optimizer": getattr(network.optimizer, "name", type(network.optimizer).__name__),
+        "epochs": epochs,
+        "steps": steps,
+        "classes": classes,
+        "format": stored.format,
+        "written_by": stored.written_by,
+        "bytes": size,
+    }
+    lines = [
+        str(network),
+        f"Trained for {counted(epochs, 'epoch')} ({counted(steps, 'step')})",
+        *([f"{len(classes):,} classes: {listed(classes)}"] if classes else []),
+        f"Format {stored.format}, written by Ranvier {stored.written_by}; {size:,} bytes",
+    ]
+    show(record, lines, as_json)
+
+
+def _describe(name: str, layer: Layer) -> dict[str, object]:
+    """With those of its settings that are plain numbers or names."""
+    settings = {key: value for key, value in vars(layer).items() if isinstance(value, int | float | str)}
+    return {"name": name, "kind": type(layer).__name__, **settings}

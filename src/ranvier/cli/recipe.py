@@ -1,0 +1,62 @@
+"""Chooses the network and the length of training, wherever the user has not."""
+
+import math
+from dataclasses import dataclass
+
+from ranvier import checks
+from ranvier.layers import Dense, Dropout, Layer, Rescale
+from ranvier.optimizers import OPTIMIZERS, Optimizer
+from ranvier.schedules import CosineDecay
+
+_WIDE_INPUT, _WIDE_HIDDEN, _NARROW_HIDDEN = 256, (256, 128), (128, 128)
+_DROPOUT, _FEWEST_UNITS_FOR_DROPOUT = 0.15, 64
+_MANY_ROWS, _LARGE_BATCH, _SMALL_BATCH = 10_000, 128, 32
+_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 5000, 10, 1000
+_PEAK_RATE, _OTHER_PEAK_RATES = 3e-3, {"sgd": 0.05, "adagrad": 0.03, "adadelta": 1.0}
+_WARMUP_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The user's choices. None leaves one to be made from the data."""
+
+    hidden: tuple[int, ...] | None = None
+    activation: str = "relu"
+    dropout: float | None = None
+    optimizer: str = "adamw"
+    learning_rate: float | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    patience: int | None = None
+    time_limit: float | None = None
+    target_accuracy: float | None = None
+    seed: int = 0
+    threads: int | None = None
+
+    def layers(self, inputs: int, outputs: int, classifies: bool) -> list[Layer]:
+        usual = _WIDE_HIDDEN if inputs >= _WIDE_INPUT else _NARROW_HIDDEN
+        layers: list[Layer] = [Rescale()]
+        for units in usual if self.hidden is None else self.hidden:
+            # A narrow layer has no units to spare, and dropout's noise biases a regression.
+            usual_dropout = _DROPOUT if classifies and units >= _FEWEST_UNITS_FOR_DROPOUT else 0
+            dropout = usual_dropout if self.dropout is None else self.dropout
+            layers += [Dense(units, self.activation), *[Dropout(dropout)] * (dropout > 0)]
+        return [*layers, Dense(outputs)]
+
+    def batch_size_for(self, rows: int) -> int:
+        return self.batch_size or (_LARGE_BATCH if rows >= _MANY_ROWS else _SMALL_BATCH)
+
+    def epochs_for(self, rows: int) -> int | None:
+        """Enough steps to converge however few the rows are; None when another rule is to end training."""
+        if self.epochs or self.patience or self.target_accuracy:
+            return self.epochs
+        steps_per_epoch = math.ceil(rows / self.batch_size_for(rows))
+        return min(max(math.ceil(_STEPS / steps_per_epoch), _FEWEST_EPOCHS), _MOST_EPOCHS)
+
+    def optimizer_for(self, epochs: int | None) -> Optimizer:
+        kind = checks.named("optimizer", self.optimizer, OPTIMIZERS)
+        peak = _OTHER_PEAK_RATES.get(self.optimizer, _PEAK_RATE)
+        if epochs is None:
+            # With no known end to decay towards, the rate must be low enough to settle at.
+            return kind(self.learning_rate or peak / 3)
+        return kind(CosineDecay(self.learning_rate or peak, warmup=_WARMUP_SHARE * epochs))

@@ -1,0 +1,113 @@
+"""Scores a network's predictions, beside the best answer that ignores the inputs."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.rows import Rows
+from ranvier.data.targets import Label, class_numbers, quantities
+from ranvier.data.tasks import Task
+from ranvier.data.wording import counted, listed
+from ranvier.losses import BinaryCrossEntropy
+from ranvier.network import Network
+
+
+class Result(NamedTuple):
+    record: dict[str, object]
+    lines: list[str]
+
+
+def task_of(network: Network) -> Task:
+    return Task.REGRESSION if network.loss.link == "linear" else Task.CLASSIFICATION
+
+
+def classes_of(network: Network) -> list[Label] | None:
+    """The labels that the outputs stand for: those saved with the network, or else their numbers."""
+    (width,) = network.output_shape
+    if task_of(network) is Task.REGRESSION or (isinstance(network.loss, BinaryCrossEntropy) and width > 1):
+        return None
+    count, saved = max(width, 2), network.metadata.get("classes")
+    # Metadata is the user's own, and may use this key for something else.
+    if isinstance(saved, list) and len(saved) == count and all(isinstance(each, Label) for each in saved):
+        return saved
+    return list(range(count))
+
+
+class _Answers(Protocol):
+    def mark(self, predictions: NDArray[np.float32], where: str) -> Result: ...
+
+
+class Exam:
+    """Rows to score a network on. Making one checks that they suit it, which can be done before it trains."""
+
+    def __init__(self, network: Network, rows: Rows, source: str, description: str) -> None:
+        rows.require_width(network.input_shape[0], "the model takes")
+        self._network, self._x, self._source, self._description = network, rows.x, source, description
+        self._answers: _Answers
+        if classes := classes_of(network):
+            self._answers = _Classes(classes, *class_numbers(rows, classes))
+        else:
+            kind = _Quantities if task_of(network) is Task.REGRESSION else _YesOrNo
+            self._answers = kind(quantities(rows, network.output_shape[0]))
+
+    @classmethod
+    def of_test_split(cls, network: Network, rows: Rows) -> Self:
+        return cls(network, rows, "test", "the data's own test split")
+
+    def score(self, threads: int | None = None) -> Result:
+        where = f"{counted(len(self._x), 'row')} ({self._description})"
+        record, lines = self._answers.mark(self._network.predict(self._x, threads=threads), where)
+        return Result({"scored_on": self._source, "rows": len(self._x), **record}, lines)
+
+
+def _accuracy(accuracy: float, baseline: float, where: str, answer: str) -> Result:
+    lines = [f"Accuracy: {accuracy:.2%} on {where}", f"Baseline: {baseline:.2%} by always answering {answer}"]
+    return Result({"accuracy": float(accuracy), "baseline_accuracy": float(baseline)}, lines)
+
+
+@dataclass(frozen=True)
+class _Classes:
+    classes: list[Label]
+    numbers: NDArray[np.intp]
+    unknown: list[Label]
+
+    def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
+        chosen = predictions.argmax(axis=1) if predictions.shape[1] > 1 else predictions[:, 0] > 0.5
+        counts = np.bincount(self.numbers[self.numbers >= 0])
+        commonest = repr(self.classes[counts.argmax()])
+        record, lines = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
+        if self.unknown:
+            rows = counted(len(chosen) - counts.sum(), "row")
+            lines.append(f"Counted as wrong: {rows} with labels that the model does not know: {listed(self.unknown)}")
+        return Result(record | {"unknown_labels": self.unknown}, lines)
+
+
+@dataclass(frozen=True)
+class _YesOrNo:
+    """Each output answers its own question."""
+
+    y: NDArray[np.float64]
+
+    def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
+        yes = self.y > 0.5
+        baseline = np.maximum(yes.mean(axis=0), 1 - yes.mean(axis=0)).mean()
+        return _accuracy(np.mean((predictions > 0.5) == yes), baseline, where, "each output's commoner value")
+
+
+@dataclass(frozen=True)
+class _Quantities:
+    y: NDArray[np.float64]
+
+    def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
+        misses = predictions - self.y
+        rmse, mae = float(np.sqrt(np.mean(misses**2))), float(np.abs(misses).mean())
+        baseline = float(np.sqrt((self.y - self.y[0]).var(axis=0).mean()))  # shifted, so that constants give 0
+        r2 = 1 - (rmse / baseline) ** 2 if baseline else None
+        lines = [
+            f"Error (RMSE): {rmse:,.5g} on {where}",
+            f"Baseline: {baseline:,.5g} by always answering their mean",
+            f"Mean absolute error: {mae:,.5g}" + ("" if r2 is None else f"; share of variance explained: {r2:.3f}"),
+        ]
+        return Result({"rmse": rmse, "baseline_rmse": baseline, "mae": mae, "r2": r2}, lines)
