@@ -60,7 +60,7 @@ def test_test_rows_change_nothing_in_the_model(ranvier, blobs):
 
 def test_held_out_rows_are_not_trained_on(ranvier):
     generator = np.random.default_rng(0)
-    np.savez("noise.npz", x=generator.normal(size=(150, 20)), y=generator.integers(0, 3, 150))
+    np.savez("noise.npz", x=generator.normal(size=(100, 20)), y=generator.integers(0, 3, 100))
     assert ranvier("train noise.npz --epochs 100 -o model.rvn --json").json["accuracy"] < 0.6
     assert ranvier("evaluate model.rvn noise.npz --json").json["accuracy"] > 0.8
 

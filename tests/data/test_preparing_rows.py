@@ -62,7 +62,7 @@ def test_constant_columns_are_silenced_and_rounding_is_not_magnified():
 def test_pixels_share_one_scale(shape, element):
     x = np.random.default_rng(0).integers(0, 256, shape).astype(element)
     offset, scale, _ = scaling_of(x)
-    np.testing.assert_allclose([offset, 1 / scale], [[x.mean()] * 4, [x.std()] * 4], rtol=1e-5)
+    np.testing.assert_allclose([offset, 1 / scale], [[x.mean()] * 4, [3 * x.std()] * 4], rtol=1e-5)
 
 
 def test_scaling_makes_no_copy():

@@ -60,7 +60,7 @@ def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
 def _network(data: Rows, training: Indices, outputs: int, loss: str, recipe: Recipe) -> Network:
     inputs = data.x.shape[1]
     layers = recipe.layers(inputs, outputs, classifies=loss == "cross_entropy")
-    network = Network(layers, inputs, loss, recipe.optimizer_for(recipe.epochs_for(len(training))), seed=recipe.seed)
+    network = Network(layers, inputs, loss, recipe.optimizer_for(len(training)), seed=recipe.seed)
     scaling = fit_scaling(data, training)
     network.set_weights({"rescale_1.offset": scaling.offset, "rescale_1.scale": scaling.scale})
     if scaling.blurred_columns:

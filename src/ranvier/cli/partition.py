@@ -8,7 +8,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.splits import set_aside
 
 _HOLD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_ROWS_TO_HOLD_OUT = 0.2, 10_000, 10
-_VALIDATION_SHARE, _MOST_VALIDATING, _FEWEST_VALIDATING = 0.1, 3000, 20
+_VALIDATION_SHARE, _MOST_VALIDATING, _FEWEST_VALIDATING = 0.1, 3000, 10
 
 
 class Partition(NamedTuple):

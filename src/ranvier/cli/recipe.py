@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from ranvier import checks
 from ranvier.layers import Dense, Dropout, Layer, Rescale
-from ranvier.optimizers import OPTIMIZERS, Optimizer
-from ranvier.schedules import CosineDecay
+from ranvier.optimizers import OPTIMIZERS, AdamW, Optimizer
+from ranvier.schedules import CosineDecay, LearningRate
 
 _WIDE_INPUT, _WIDE_HIDDEN, _NARROW_HIDDEN = 256, (256, 128), (128, 128)
 _DROPOUT, _FEWEST_UNITS_FOR_DROPOUT = 0.15, 64
 _MANY_ROWS, _LARGE_BATCH, _SMALL_BATCH = 10_000, 128, 32
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 5000, 10, 1000
-_PEAK_RATE, _OTHER_PEAK_RATES = 3e-3, {"sgd": 0.05, "adagrad": 0.03, "adadelta": 1.0}
-_WARMUP_SHARE = 0.05
+_PEAK_RATE, _OTHER_PEAK_RATES = 3e-3, {"sgd": 0.02, "adagrad": 0.03, "adadelta": 1.0}
+_SIGMOID_SLOPE, _WARMUP_SHARE = 0.25, 0.05
+_DECAY_ROWS, _MOST_DECAY = 100, 0.6
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,17 @@ class Recipe:
         steps_per_epoch = math.ceil(rows / self.batch_size_for(rows))
         return min(max(math.ceil(_STEPS / steps_per_epoch), _FEWEST_EPOCHS), _MOST_EPOCHS)
 
-    def optimizer_for(self, epochs: int | None) -> Optimizer:
-        kind = checks.named("optimizer", self.optimizer, OPTIMIZERS)
-        peak = _OTHER_PEAK_RATES.get(self.optimizer, _PEAK_RATE)
+    def optimizer_for(self, rows: int) -> Optimizer:
+        kind, rate = checks.named("optimizer", self.optimizer, OPTIMIZERS), self._rate(self.epochs_for(rows))
+        if kind is AdamW and self.hidden is None:
+            # The usual network could memorise a small data set, so fewer rows get more decay.
+            return AdamW(rate, weight_decay=min(max(_DECAY_ROWS / rows, AdamW.weight_decay), _MOST_DECAY))
+        return kind(rate)
+
+    def _rate(self, epochs: int | None) -> LearningRate:
+        slope = _SIGMOID_SLOPE if self.activation == "sigmoid" else 1  # a flatter activation needs longer steps
+        peak = _OTHER_PEAK_RATES.get(self.optimizer, _PEAK_RATE / slope)
         if epochs is None:
-            # With no known end to decay towards, the rate must be low enough to settle at.
-            return kind(self.learning_rate or peak / 3)
-        return kind(CosineDecay(self.learning_rate or peak, warmup=_WARMUP_SHARE * epochs))
+            # With no known end to fall towards, the rate must be low enough to settle at.
+            return self.learning_rate or peak / 3
+        return CosineDecay(self.learning_rate or peak, warmup=_WARMUP_SHARE * epochs)

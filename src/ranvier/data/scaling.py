@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from ranvier.data.rows import Indices, Rows
 
 _CHUNK_ELEMENTS = 1 << 16
+# Pixels are divided by this many deviations: neighbours move together, so at a spread of 1 they saturate sigmoids.
+_PIXEL_DEVIATIONS = 3
 _FEWEST_LEVELS = 16  # float32 values within one standard deviation, below which a column has lost its detail
 
 
@@ -42,7 +44,7 @@ def fit_scaling(data: Rows, rows: Indices) -> Scaling:
     """Pixels share one scale: on its own, a pixel that is nearly always dark would be magnified enormously."""
     mean, deviation = column_moments(data.x, rows)
     if data.x.dtype == np.uint8 or len(data.row_shape) > 1:
-        common = np.sqrt(np.mean(deviation**2) + mean.var())
+        common = _PIXEL_DEVIATIONS * np.sqrt(np.mean(deviation**2) + mean.var())
         mean, deviation = np.full_like(mean, mean.mean()), np.full_like(mean, common)
     # The network rounds its inputs to float32 first, and that rounding must not be magnified.
     rounding = np.maximum(np.spacing(np.abs(mean).astype(np.float32)), np.finfo(np.float32).tiny)
