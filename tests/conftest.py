@@ -1,0 +1,34 @@
+import os
+import signal
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support", "jax_reference")
+settings.register_profile("repeatable", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("repeatable")
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_code_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RANVIER_CACHE_DIR", str(tmp_path_factory.mktemp("code")))
+        yield
+
+
+@pytest.fixture(params=["neon", "avx2", "avx512"])
+def lanes(request):
+    """Runs a test with vectors of 4, 8 and 16 lanes."""
+    from internals import override
+
+    with override(vectors=request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_as_in_a_terminal():
+    """A shell starts its background jobs with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
