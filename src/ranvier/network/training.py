@@ -65,7 +65,8 @@ class Run:
     def train(self) -> History:
         course, state = self._course, self._state
         most = course.stopping.most_epochs
-        self._resume()
+        if most != 0:
+            self._resume()
         stopped: StopReason | None = None
         with (
             self._interrupts.deferred(),
@@ -80,9 +81,8 @@ class Run:
         if stopped == "interrupt":
             warnings.warn(f"Interrupted at step {position.step:,}. Call fit again to continue.", stacklevel=3)
         best = self._best if state.best else None
-        return History(
-            epochs, stopped or "epochs", position.step, monotonic() - self._started, position.best_epoch, best
-        )
+        best_epoch = position.best_epoch if best else None
+        return History(epochs, stopped or "epochs", position.step, monotonic() - self._started, best_epoch, best)
 
     def _resume(self) -> None:
         course, state, position = self._course, self._state, self._state.position
