@@ -210,5 +210,10 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
 }
 
 
+def name_of(optimizer: Optimizer) -> str:
+    """Its class's name, which a user's optimizer keeps through a model file."""
+    return optimizer.name if isinstance(optimizer, CustomOptimizer) else type(optimizer).__name__
+
+
 def resolve(optimizer: str | Optimizer) -> Optimizer:
     return optimizer if isinstance(optimizer, Optimizer) else checks.named("optimizer", optimizer, OPTIMIZERS)()

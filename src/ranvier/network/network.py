@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ranvier import checks
+from ranvier import checks, optimizers
 from ranvier.backends.native import Store
 from ranvier.files import PathLike, check_writable
 from ranvier.graph import Shape
@@ -107,7 +107,7 @@ class Network:
     def optimizer(self, optimizer: str | Optimizer) -> None:
         old, state = self.optimizer, self._state
         self._redefine(optimizer=optimizer)
-        if type(self.optimizer) is not type(old) or self.optimizer.slots != old.slots:
+        if optimizers.name_of(self.optimizer) != optimizers.name_of(old) or self.optimizer.slots != old.slots:
             state.moments, state.position.optimizer_step = Store(self._model.moment_shapes), 0
         if self.optimizer.learning_rate != old.learning_rate:
             state.position.schedule_start, state.position.horizon = len(state.history), 0.0

@@ -2,10 +2,9 @@
 
 import math
 
-from ranvier import losses
+from ranvier import losses, optimizers
 from ranvier.layers import Dropout, Layer
 from ranvier.network.model import Model
-from ranvier.optimizers import CustomOptimizer
 
 
 def count_parameters(model: Model, layer: str | None = None) -> int:
@@ -33,6 +32,6 @@ def summarise(model: Model) -> str:
         "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>", widths, strict=True)).rstrip()
         for row in rows
     ]
-    optimizer = model.optimizer.name if isinstance(model.optimizer, CustomOptimizer) else type(model.optimizer).__name__
+    optimizer = optimizers.name_of(model.optimizer)
     total = f"{count_parameters(model):,} parameters; loss {losses.name_of(model.loss)}; optimizer {optimizer}"
     return "\n".join([lines[0], "-" * len(lines[0]), *lines[1:], "-" * len(lines[0]), total])

@@ -1,0 +1,196 @@
+"""What `fit` does with batches, callbacks and hyper-parameters, and how it continues."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from internals import epoch_order, record_programs
+from support import Adamax, assert_same_bits, classes, classifier, differ, fit, stateful, unchanged
+
+import ranvier as rv
+
+X, Y = classes()
+
+
+def through_a_file(network, folder):
+    network.save(folder / "network.rvn")
+    return rv.load(folder / "network.rvn")
+
+
+COPIES = [
+    through_a_file,
+    lambda network, _: copy.deepcopy(network),
+    lambda network, _: pickle.loads(pickle.dumps(network)),
+]
+
+
+@pytest.mark.parametrize("duplicate", COPIES, ids=["file", "deepcopy", "pickle"])
+@pytest.mark.parametrize("validation", [None, (X, (Y + (np.arange(96) % 2)) % 3)], ids=["plain", "validated"])
+def test_a_copy_continues_to_the_same_bits_as_one_run(duplicate, validation, tmp_path):
+    whole, first = stateful(), stateful()
+    fit(whole, X, Y, 12, validation=validation)
+    fit(first, X, Y, 12, validation=validation, callbacks=[lambda _, epoch: epoch.number == 8])
+    second = duplicate(first, tmp_path)
+    with unchanged(first):
+        fit(second, X, Y, 4, validation=validation)
+    assert second.history == whole.history
+    assert_same_bits(second.weights, whole.weights)
+    assert validation or not np.array_equal(second.predict(X), first.predict(X))
+
+
+def test_history_records_each_epoch():
+    network = classifier(0)
+    fit(network, X, Y, 1)
+    history = fit(network, X[:70], Y[:70], 2, validation=(X[70:], Y[70:]))
+    assert [(epoch.number, epoch.step) for epoch in network.history] == [(1, 3), (2, 6), (3, 9)]
+    assert (history.epochs, history.step) == (network.history[1:], 9)
+    probabilities = network.predict(X).astype(float)
+    losses, correct = -np.log(probabilities[np.arange(96), Y]), probabilities.argmax(axis=1) == Y
+    assert history.loss == pytest.approx([losses[:70].mean()] * 2)
+    assert history.accuracy == pytest.approx([correct[:70].mean()] * 2)
+    assert history.validation_loss == pytest.approx([losses[70:].mean()] * 2)
+    assert history.validation_accuracy == pytest.approx([correct[70:].mean()] * 2)
+
+
+@pytest.mark.parametrize(("rows", "steps"), [(33, 2), (20, 1)])
+def test_a_last_batch_of_one_row_and_fewer_rows_than_a_batch_train_with_batch_norm(rows, steps):
+    network = stateful()
+    history = fit(network, X[:rows], Y[:rows], 40)
+    assert history.step == 40 * steps
+    assert network.evaluate(X[:rows], Y[:rows]).accuracy > 0.8
+
+
+def test_batch_norm_warns_about_batches_of_one_row():
+    with pytest.warns(UserWarning, match="Use LayerNorm"):
+        fit(stateful(), X, Y, 0, 1)
+
+
+def test_shuffling_is_a_fair_permutation_that_changes_with_seed_and_epoch():
+    orders = np.array([epoch_order(5, seed, epoch) for seed in range(60) for epoch in range(60)])
+    assert (np.sort(orders) == np.arange(5)).all()
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 120
+    assert ((counts - 30) ** 2 / 30).sum() < 180  # chi-squared with 119 degrees of freedom
+
+
+def trained(dense=None, batch=None, layer=None, rate=0.2, delta=1.0, optimizer=None, network=None, course=None):
+    layers = [rv.Dense(4, **dense or {}), rv.BatchNorm(**batch or {}), rv.Dropout(rate), rv.LayerNorm(**layer or {})]
+    options = {"l1": 0.01, "l2": 0.01} | (network or {})
+    model = rv.Network([*layers, rv.Dense(1)], 5, rv.Huber(delta), optimizer or "sgd", **options)
+    fit(model, X, Y, **{"epochs": 2} | (course or {}))
+    return model.weights
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"dense": each} for each in [{"init": "he"}, {"rate_factor": 2}, {"penalty_factor": 2}]),
+        *({"batch": each} for each in [{"decay": 0.5}, {"epsilon": 0.1}]),
+        *({"network": each} for each in [{"l1": 0.1}, {"l2": 0.1}, {"seed": 1}]),
+        *({"course": each} for each in [{"batch_size": 20}, {"shuffle": False}, {"epochs": 3}]),
+        {"layer": {"epsilon": 0.1}},
+        {"rate": 0.4},
+        {"delta": 0.1},
+    ],
+    ids=str,
+)
+def test_every_hyper_parameter_changes_the_result(change):
+    assert differ(trained(**change), trained())
+
+
+def test_the_same_hyper_parameters_give_the_same_result():
+    assert_same_bits(trained(), trained())
+
+
+def test_rates_and_penalties_need_no_new_code(monkeypatch):
+    trained(optimizer=rv.AdamW(clip_norm=1))
+    monkeypatch.setattr("internals.jit.compile_object", lambda *_: pytest.fail("compiled again"))
+    trained(optimizer=rv.AdamW(0.1, weight_decay=0.2, clip_norm=2), rate=0.5, network={"l1": 0.2, "l2": 0.3, "seed": 1})
+
+
+def test_a_second_fit_generates_no_code(monkeypatch):
+    network = classifier()
+    fit(network, X, Y, 1)
+    programs = record_programs(monkeypatch)
+    fit(network, X[:50], Y[:50], 1, 20)
+    assert not programs
+
+
+def test_callbacks_see_each_epoch_and_only_true_stops():
+    seen, network = [], classifier()
+
+    def look(given, epoch):
+        seen.append((given is network, epoch, given.evaluate(X, Y).loss))
+        return epoch.number
+
+    history = fit(network, X, Y, 3, callbacks=[look])
+    assert [entry[:2] for entry in seen] == [(True, epoch) for epoch in history]
+    assert seen[0][2] > seen[1][2] > seen[2][2] == network.evaluate(X, Y).loss
+
+
+def test_a_callback_can_change_the_learning_rate():
+    def slow_down(network, _):
+        network.optimizer = rv.Adam(network.optimizer.learning_rate / 2)
+
+    history = fit(classifier(0.04), X, Y, 3, callbacks=[slow_down])
+    assert [epoch.learning_rate for epoch in history] == [0.04, 0.02, 0.01]
+
+
+def test_an_error_in_a_callback_undoes_the_fit():
+    def meddle(network, _):
+        network.optimizer = "sgd"
+        raise LookupError
+
+    network = classifier()
+    with unchanged(network), pytest.raises(LookupError):
+        fit(network, X, Y, callbacks=[meddle])
+
+
+def test_a_checkpoint_follows_every_epoch(tmp_path):
+    path, network, saved = tmp_path / "checkpoint.rvn", classifier(), []
+    look = [lambda *_: saved.append(len(rv.load(path).history) if path.exists() else 0)]
+    fit(network, X, Y, 3, checkpoint=path, callbacks=look)
+    assert saved == [0, 1, 2]
+    assert_same_bits(rv.load(path).weights, network.weights)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("duplicate", [lambda network, _: network, through_a_file], ids=["live", "loaded"])
+@pytest.mark.parametrize("kind", [rv.Adam, Adamax])
+def test_an_optimizer_of_the_same_class_keeps_the_moments(kind, duplicate, tmp_path):
+    network, whole = classifier(), classifier()
+    network.optimizer = whole.optimizer = kind(0.02)
+    fit(whole, X, Y, 4)
+    fit(network, X, Y, 2)
+    network = duplicate(network, tmp_path)
+    network.optimizer = kind(0.02)
+    fit(network, X, Y, 2)
+    assert_same_bits(network.weights, whole.weights)
+
+
+def test_an_optimizer_of_another_class_starts_afresh():
+    network, fresh = classifier(), classifier()
+    network.optimizer = Adamax(0.02)
+    fit(network, X, Y, 2)
+    network.optimizer = fresh.optimizer
+    fresh.set_weights(network.weights)
+    for each in (network, fresh):
+        fit(each, X, Y, 2, shuffle=False)
+    assert_same_bits(network.weights, fresh.weights)
+
+
+def test_freezing_a_block_holds_all_inside_it_until_unfrozen():
+    layers = [rv.Residual([rv.Dense(5), rv.BatchNorm()]), rv.Dense(3)]
+    network = rv.Network(layers, 5, "cross_entropy", "adamw", l2=0.1)
+    start = network.weights
+
+    def moved():
+        fit(network, X, Y, 1)
+        return {name.split(".")[0] for name, weight in network.weights.items() if (weight != start[name]).any()}
+
+    network.freeze("residual_1")
+    assert network.frozen == ("residual_1", "dense_1", "batch_norm_1")
+    assert moved() == {"dense_2"}
+    network.unfreeze()
+    assert moved() == {"dense_1", "batch_norm_1", "dense_2"}
