@@ -118,15 +118,19 @@ class Network:
 
     def freeze(self, *names: str) -> None:
         """Keep these layers, and any inside them, from changing in training."""
-        self._redefine(frozen=[name for name in self.layers if name in self.frozen or self._is_within(name, names)])
+        frozen = {*self.frozen, *self._within(names)}
+        self._redefine(frozen=[name for name in self.layers if name in frozen])
 
     def unfreeze(self, *names: str) -> None:
         """Let these layers, or with no names all of them, learn again."""
-        self._redefine(frozen=[name for name in self.frozen if names and not self._is_within(name, names)])
+        thawed = self._within(names or self.frozen)
+        self._redefine(frozen=[name for name in self.frozen if name not in thawed])
 
-    def _is_within(self, layer: str, names: Sequence[str]) -> bool:
+    def _within(self, names: Sequence[str]) -> set[str]:
+        """These layers and all inside them."""
         known = self._model.scope.layers
-        return any([checks.one_of("layer", name, known) in (layer, *known[layer].inside) for name in names])  # noqa: C419
+        chosen = {checks.one_of("layer", name, known) for name in names}
+        return {name for name, placed in known.items() if chosen & {name, *placed.inside}}
 
     def _redefine(self, **changes: Any) -> None:
         self._engine = Engine(define(**self._model.definition() | changes))
@@ -196,7 +200,7 @@ class Network:
             _check_threads(threads),
             stopping,
             progress,
-            [partial(callback, self) for callback in ([callbacks] if callable(callbacks) else callbacks)],
+            [partial(callback, self) for callback in _check_callbacks(callbacks)],
             (lambda: None) if checkpoint is None else partial(self.save, checkpoint),
         )
         return self._run(course)
@@ -272,6 +276,14 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_contents, (self._describe(training_state=True),)
+
+
+def _check_callbacks(callbacks: Any) -> list[Any]:
+    listed = list(callbacks) if isinstance(callbacks, Iterable) and not isinstance(callbacks, str) else [callbacks]
+    for callback in listed:
+        if not callable(callback):
+            raise TypeError(f"callbacks must be functions of (network, epoch), not {callback!r}.")
+    return listed
 
 
 def _check_threads(threads: int | None) -> int | None:
