@@ -59,6 +59,35 @@ def test_patience_without_validation_watches_the_training_loss():
     assert (history.stopped, len(history), history.best_epoch) == ("patience", 4, None)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"epochs": 50}, {"y": (Y + 1) % 3}),
+        ({"patience": 1, "epochs": 9999}, {"y": (Y + 1) % 3}),
+        ({"epochs": 2, "monitor": "accuracy"}, {}),
+    ],
+    ids=["new_task", "new_task_after_patience", "new_monitor"],
+)
+def test_patience_does_not_hold_an_earlier_fits_score_against_a_loss_that_is_falling(before, after):
+    network = classifier()
+    fit(network, X, Y, **before)
+    assert fit(network, X, **{"y": Y} | after, epochs=6, patience=3).stopped == "epochs"
+
+
+def test_patience_starts_afresh_with_new_weights():
+    network = classifier()
+    fit(network, X, Y, 20, patience=3)
+    network.set_weights(classifier().weights)
+    assert fit(network, X, Y, 6, patience=3).stopped == "epochs"
+
+
+def test_patience_is_whole_after_a_fit_without_it_and_carries_on_after_a_fit_with_it():
+    network = classifier()
+    assert fit(network, X, Y, 30, validation=VALIDATION).best_epoch < 25
+    assert fit(network, X, Y, 3, validation=VALIDATION, patience=5).stopped == "epochs"
+    assert len(fit(network, X, Y, validation=VALIDATION, patience=5)) == 2
+
+
 def test_accuracy_can_be_monitored():
     history = fit(classifier(), X, Y, 30, validation=VALIDATION, monitor="accuracy")
     assert history.best_epoch == np.argmax(history.validation_accuracy) + 1 != np.argmin(history.validation_loss) + 1

@@ -151,6 +151,7 @@ class Network:
             store[name] = array
         self._state.weights = store
         self._state.forget_best()
+        self._state.position.renew_patience()
 
     def fit(
         self,

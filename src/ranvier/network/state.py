@@ -23,6 +23,9 @@ class Position:
     stale_epochs: int = 0  # since the monitored score last improved
     best_training_score: float | None = None  # what patience watches when there is no validation data
 
+    def renew_patience(self) -> None:
+        self.stale_epochs, self.best_training_score = 0, None
+
 
 @dataclass
 class State:

@@ -88,7 +88,7 @@ class Run:
         course, state, position = self._course, self._state, self._state.position
         if position.epoch_rows != len(course.data.rows):
             position.epoch_rows, position.rows_done, position.sums = len(course.data.rows), 0, {}
-            position.stale_epochs, position.best_training_score = 0, None
+            position.renew_patience()
         if course.validation is None:
             state.forget_best()
         elif state.best:
@@ -171,21 +171,22 @@ class Run:
         course, state, position, engine = self._course, self._state, self._state.position, self._trainee._engine
         stopping = course.stopping
         training = engine.score([total / position.epoch_rows for total in position.sums.values()])
-        validation = course.validation and engine.evaluate(state.weights, course.validation, course.threads)
+        validation = engine.evaluate(state.weights, course.validation, course.threads) if course.validation else None
         self._require_finite(validation is None or math.isfinite(validation.loss), "the validation loss is")
         # The running training score belongs to no one set of weights, so a target is checked on the final ones.
         reached = stopping.has_target and stopping.reaches_target(
             validation or engine.evaluate(state.weights, course.data, course.threads)
         )
-        epoch = Epoch(len(state.history) + 1, position.step, *training, *(validation or (None, None)), self._rate)
+        loss, accuracy = validation or (None, None)
+        epoch = Epoch(len(state.history) + 1, position.step, *training, loss, accuracy, self._rate)
         state.history.append(epoch)
         position.rows_done, position.sums = 0, {}
         self._keep_best(training, validation, reached)
         self._report(report)
 
         tired = stopping.patience is not None and position.stale_epochs >= stopping.patience
-        if tired:
-            position.stale_epochs = 0
+        if tired or stopping.patience is None:
+            position.renew_patience()  # only a wait still under way carries over, since the next fit may be a new task
         asked = False
         for callback in course.callbacks:
             with self._interrupts.allowed():
