@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -8,6 +9,10 @@ pytest.register_assert_rewrite("support", "jax_reference")
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("repeatable")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all of JAX and SciPy
 
 
 @pytest.fixture(scope="session", autouse=True)

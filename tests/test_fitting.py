@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from internals import epoch_order, record_programs
+from internals import epoch_order, record_compilations, record_programs
 from support import Adamax, assert_same_bits, classes, classifier, differ, fit, stateful, unchanged
 
 import ranvier as rv
@@ -82,6 +82,11 @@ def trained(dense=None, batch=None, layer=None, rate=0.2, delta=1.0, optimizer=N
     return model.weights
 
 
+@pytest.fixture(scope="module")
+def usual():
+    return trained()
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -95,18 +100,19 @@ def trained(dense=None, batch=None, layer=None, rate=0.2, delta=1.0, optimizer=N
     ],
     ids=str,
 )
-def test_every_hyper_parameter_changes_the_result(change):
-    assert differ(trained(**change), trained())
+def test_every_hyper_parameter_changes_the_result(change, usual):
+    assert differ(trained(**change), usual)
 
 
-def test_the_same_hyper_parameters_give_the_same_result():
-    assert_same_bits(trained(), trained())
+def test_the_same_hyper_parameters_give_the_same_result(usual):
+    assert_same_bits(trained(), usual)
 
 
 def test_rates_and_penalties_need_no_new_code(monkeypatch):
     trained(optimizer=rv.AdamW(clip_norm=1))
-    monkeypatch.setattr("internals.jit.compile_object", lambda *_: pytest.fail("compiled again"))
+    compilations = record_compilations(monkeypatch)
     trained(optimizer=rv.AdamW(0.1, weight_decay=0.2, clip_norm=2), rate=0.5, network={"l1": 0.2, "l2": 0.3, "seed": 1})
+    assert not compilations
 
 
 def test_a_second_fit_generates_no_code(monkeypatch):

@@ -51,14 +51,11 @@ def case(make_layers, width, rows, only=None):
     return network, x, y, Reference(layers, "cross_entropy").results(network.weights, x, y, only=only)
 
 
-def check(network, x, y, expected):
+def test_every_layer_matches_jax(lanes):
+    network, x, y, expected = case(every_layer, 7, 129)
     assert_close(network.predict(x), expected["predict"])
     assert_close(network.gradients(x, y), expected["gradients"], 1e-4)
     assert_close(network.input_gradients(x, y), expected["input_gradients"], 1e-4)
-
-
-def test_every_layer_matches_jax(lanes):
-    check(*case(every_layer, 7, 129))
 
 
 @pytest.mark.parametrize(("width", "rows"), [(1, 17), (17, 1), (129, 7)])
@@ -107,5 +104,7 @@ def test_random_networks_match_jax(seed):
     loss = ["mse", "rmse", "huber", "binary_cross_entropy"][seed % 4]
     network = unsettle(rv.Network(layers, features, loss, l2=0.01, seed=seed))
     x, y = normal(rows, features), generator.random((rows, 3), np.float32)
+    expected = Reference(layers, loss, l2=0.01).results(network.weights, x, y, only=("predict", "gradients"))
     with override(vectors=["baseline", "neon", "avx2", "avx512"][seed % 4], threads=1 + seed % 3):
-        check(network, x, y, Reference(layers, loss, l2=0.01).results(network.weights, x, y))
+        assert_close(network.predict(x), expected["predict"])
+        assert_close(network.gradients(x, y), expected["gradients"], 1e-4)

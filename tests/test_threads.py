@@ -23,22 +23,27 @@ def trained(threads):
     return network.weights
 
 
+@pytest.fixture(scope="module")
+def alone():
+    return trained(1)
+
+
 def heavy_fit(**options):
     network = rv.Network([rv.Dense(256, "relu"), rv.Dense(256)], 256, "mse")
     fit(network, normal(1024, 256), normal(1024, 256), 1, 128, **options)
 
 
 @pytest.mark.parametrize("threads", [2, 3, 8])
-def test_any_number_of_threads_gives_the_same_bits(threads, monkeypatch):
-    alone, counts = trained(1), record_thread_counts(monkeypatch)
+def test_any_number_of_threads_gives_the_same_bits(threads, alone, monkeypatch):
+    counts = record_thread_counts(monkeypatch)
     assert_same_bits(trained(threads), alone)
     assert threads in counts()
 
 
-def test_fits_running_at_once_give_the_same_bits():
+def test_fits_running_at_once_give_the_same_bits(alone):
     with ThreadPoolExecutor(4) as pool:
         for weights in pool.map(trained, [1, 2, 2, 3]):
-            assert_same_bits(weights, trained(1))
+            assert_same_bits(weights, alone)
 
 
 def test_one_network_cannot_be_fitted_twice_at_once():
