@@ -1,7 +1,5 @@
 """All that the tests know of the back end. They reach everything else through the public interface."""
 
-import numpy as np
-
 from ranvier import graph
 from ranvier.backends import native
 from ranvier.backends.native import Program, Store, disk_cache, jit, override, targets
@@ -11,7 +9,7 @@ __all__ = ["disk_cache", "override"]
 
 
 def epoch_order(count, seed, epoch):
-    return native.shuffled(np.arange(count, dtype=np.int32), seed, epoch)
+    return native.permutation(count, seed, epoch)
 
 
 def run_graph(outputs, inputs, variables=None):

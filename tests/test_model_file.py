@@ -179,3 +179,10 @@ def test_metadata_that_cannot_be_saved_leaves_the_old_file(path):
     with pytest.raises(TypeError, match="metadata must hold only what JSON can"):
         network.save(path)
     assert path.read_bytes() == before
+
+
+def test_numpy_values_in_metadata_are_saved_as_plain_ones(tmp_path):
+    network = classifier()
+    network.metadata |= {"classes": np.array(["a", "b"]), "score": np.float32(0.5)}
+    network.save(tmp_path / "model.rvn")
+    assert rv.load(tmp_path / "model.rvn").metadata == {"classes": ["a", "b"], "score": 0.5}

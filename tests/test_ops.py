@@ -144,3 +144,14 @@ def test_symbolic_derivatives_match_finite_differences(function, x, y):
 def test_a_function_that_cannot_be_traced_is_explained(function, cause):
     with pytest.raises(rv.FormulaError, match=cause):
         rv.Dense(3, function)
+
+
+def test_a_root_has_no_slope_where_its_argument_is_clamped():
+    network = rv.Network([rv.Activation(lambda x: ops.sqrt(ops.maximum(x, 0)) + ops.maximum(x, 0) ** 0.25)], 1, "mae")
+    slopes = network.input_gradients([[-2.0], [16.0]], [-1, -1])
+    np.testing.assert_allclose(slopes[:, 0], [0, 1 / 8 + 1 / 32], rtol=1e-5)
+
+
+def test_conditions_combine():
+    formula = trace(lambda x: 2 * ((x > 0) & (x < 2)) + ((x < 0) | (+x > 2)), 1)
+    assert formula.evaluate([-1, 0, 1, 2, 3]).tolist() == [1, 0, 2, 0, 1]

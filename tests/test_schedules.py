@@ -76,3 +76,10 @@ def test_a_negative_rate_is_refused_and_the_fit_undone():
         train(3)
     assert not network.history
     assert network.weights["dense_1.bias"] == 0
+
+
+def test_training_on_at_a_rate_of_zero_is_pointed_out():
+    network = rv.Network([rv.Dense(1)], 1, "mse", rv.SGD(rv.CosineDecay(0.1, epochs=2)))
+    fit(network, [[1.0]], [1.0], 2)
+    with pytest.warns(UserWarning, match="nothing is learned"):
+        fit(network, [[1.0]], [1.0], 1)

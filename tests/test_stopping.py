@@ -203,3 +203,9 @@ def test_divergence_in_the_very_last_step_is_caught():
     with pytest.raises(rv.DivergenceError):
         fit(network, X[:32], 1e3 * Y[:32], 1)
     assert all(np.isfinite(weight).all() for weight in network.weights.values())
+
+
+def test_a_gradient_too_large_to_clip_is_divergence():
+    network = rv.Network([rv.Dense(1)], 1, "mae", rv.SGD(clip_norm=1))
+    with pytest.raises(rv.DivergenceError):
+        fit(network, [[1e25]], [0.0], 1)

@@ -93,13 +93,15 @@ CLIPPED = (
     optax.chain(optax.clip(0.05), optax.clip_by_global_norm(0.4), optax.sgd(0.05, 0.8)),
 )
 ADAM = rv.Adam(0.003, epsilon=1e-5), optax.adam(0.003, eps=1e-5)
-# Large batches add up their sums in shards, and wide layers are shared out by columns.
+# Large batches add up their sums in shards, wide layers are shared out by columns, and wide inputs by slices.
 PLANS = {
     "every_layer_with_a_last_batch_of_one_row": Case(*CLIPPED, NORMALISED, "cross_entropy", rows=52, batch_size=17),
     "large_ragged_batches": Case(*ADAM, SMALL, rows=600 * 3 + 37, batch_size=600, loss="rmse"),
     "large_batches_normalised_and_clipped": Case(*CLIPPED, WIDE_NORMALISED, rows=2100 + 130, batch_size=2100),
     "wide": Case(*ADAM, WIDE, "cross_entropy", features=129, rows=33),
     "wide_normalised_and_clipped": Case(*CLIPPED, WIDE_NORMALISED, features=100, rows=80, batch_size=17),
+    "wide_input": Case(*ADAM, SMALL, "cross_entropy", features=531, rows=160, batch_size=33),
+    "wide_rescaled_input_clipped": Case(*CLIPPED, NORMALISED, features=1100, rows=63, batch_size=13),
 }
 
 FACTORS = [rv.Dense(17, "tanh", rate_factor=3, penalty_factor=0.25), rv.Dense(3)]

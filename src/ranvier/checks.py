@@ -1,6 +1,5 @@
 """Checks of arguments, whose errors name the argument, its value and the rule."""
 
-import difflib
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
@@ -42,8 +41,15 @@ def fraction(name: str, value: object) -> float:
     return number
 
 
+def not_a_class(name: str, value: object) -> None:
+    if isinstance(value, type):
+        raise TypeError(f"{name} is the class {value.__name__} itself. Add parentheses: {value.__name__}().")
+
+
 def one_of(what: str, name: object, names: Collection[str]) -> str:
     if not isinstance(name, str) or name not in names:
+        import difflib
+
         nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
         raise ValueError(f"There is no {what} called {name!r}.{hint} Choose from: {', '.join(names)}.")

@@ -142,6 +142,7 @@ LossLike = str | Loss | Callable[[Scalar, Scalar], Number]
 
 
 def resolve(loss: LossLike) -> Loss:
+    checks.not_a_class("loss", loss)
     if isinstance(loss, Loss):
         return loss
     return CustomLoss(trace(loss, 2, "the loss")) if callable(loss) else checks.named("loss", loss, LOSSES)

@@ -216,4 +216,5 @@ def name_of(optimizer: Optimizer) -> str:
 
 
 def resolve(optimizer: str | Optimizer) -> Optimizer:
+    checks.not_a_class("optimizer", optimizer)
     return optimizer if isinstance(optimizer, Optimizer) else checks.named("optimizer", optimizer, OPTIMIZERS)()

@@ -1,6 +1,6 @@
 """ranvier info"""
 
-from ranvier import losses
+from ranvier import losses, optimizers
 from ranvier.cli.options import AsJson, ModelPath
 from ranvier.cli.output import show
 from ranvier.cli.scoring import classes_of, task_of
@@ -22,7 +22,7 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
         "layers": [_describe(name, layer) for name, layer in network.layers.items()],
         "parameters": network.n_parameters,
         "loss": losses.name_of(network.loss),
-        "optimizer": getattr(network.optimizer, "name", type(network.optimizer).__name__),
+        "optimizer": optimizers.name_of(network.optimizer),
         "epochs": epochs,
         "steps": steps,
         "classes": classes,

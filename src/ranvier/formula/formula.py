@@ -81,6 +81,10 @@ class Formula:
         """(*arguments, result, d) -> d times the first result's derivative in one argument; None where that is zero."""
         return _derivative(self, position)
 
+    def operations(self) -> list[str]:
+        """What a back end will be asked to do."""
+        return [operation for operation, *_ in _expanded(self).steps if operation in MEANINGS]
+
     def reads(self, position: int) -> bool:
         return ("argument", position) in self.steps
 

@@ -12,6 +12,11 @@ def _log1p(x: Scalar) -> Scalar:
     return ops.log(rounded) + ops.where(abs(x) < 1, (x - (rounded - 1)) / rounded, 0)
 
 
+def _scaled(change: Scalar, slope: Scalar) -> Scalar:
+    """For a slope that is infinite at 0, where `sqrt(maximum(x, 0))` rests for every negative x."""
+    return ops.where(change == 0, 0, change * slope)
+
+
 # These stay whole until a back end emits them, because their own derivatives are cheaper or more stable than
 # the derivatives of their definitions.
 DEFINITIONS: dict[str, Callable[..., Scalar]] = {
@@ -29,10 +34,10 @@ DERIVATIVES: dict[str, tuple[Callable[..., Scalar] | None, ...]] = {
     "subtract": (lambda d, y, a, b: d, lambda d, y, a, b: -d),
     "multiply": (lambda d, y, a, b: d * b, lambda d, y, a, b: d * a),
     "divide": (lambda d, y, a, b: d / b, lambda d, y, a, b: -d * y / b),
-    "power": (lambda d, y, a, b: d * b * a ** (b - 1), lambda d, y, a, b: d * y * ops.log(a)),
+    "power": (lambda d, y, a, b: _scaled(d, b * a ** (b - 1)), lambda d, y, a, b: d * y * ops.log(a)),
     "negative": (lambda d, y, x: -d,),
     "abs": (lambda d, y, x: d * ops.sign(x),),
-    "sqrt": (lambda d, y, x: 0.5 * d / y,),
+    "sqrt": (lambda d, y, x: _scaled(d, 0.5 / y),),
     "exp": (lambda d, y, x: d * y,),
     "log": (lambda d, y, x: d / x,),
     "log1p": (lambda d, y, x: d / (1 + x),),

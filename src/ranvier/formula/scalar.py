@@ -71,6 +71,15 @@ class Scalar:
     def __neg__(self) -> Scalar:
         return call("negative", self)
 
+    def __pos__(self) -> Scalar:
+        return self
+
+    def __and__(self, other: Number) -> Scalar:
+        return call("where", self, lift(other) != 0, 0)
+
+    def __or__(self, other: Number) -> Scalar:
+        return call("where", self, 1, lift(other) != 0)
+
     def __abs__(self) -> Scalar:
         return call("abs", self)
 

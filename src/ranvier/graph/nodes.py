@@ -79,7 +79,7 @@ class Map(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduce(Node):
-    """Combine along the features, or add along the rows (of the batch, or of a matrix).
+    """Combine along the features, or add along the rows: of the batch or, only on the way to its total, of a matrix.
 
     A maximum has no gradient: it serves as a shift that cancels, as in softmax.
     """
@@ -110,6 +110,18 @@ class Graph:
 
     def nodes(self) -> list[Node]:
         return in_order([*self.outputs.values(), *self.updates.values()])
+
+    def __str__(self) -> str:
+        """A line for each node, with all that it holds: graphs with the same text compute the same."""
+        numbers = {node: number for number, node in enumerate(self.nodes())}
+        lines = [
+            f"%{number} = {type(node).__name__}({', '.join(f'%{numbers[operand]}' for operand in node.operands)}) "
+            + " ".join(f"{name}={value!r}" for name, value in vars(node).items() if name != "operands")
+            for node, number in numbers.items()
+        ]
+        lines += [f"output {name} = %{numbers[node]}" for name, node in self.outputs.items()]
+        lines += [f"update {variable} = %{numbers[node]}" for variable, node in self.updates.items()]
+        return "\n".join(lines)
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:

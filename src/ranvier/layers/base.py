@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import zip_longest
 
+from ranvier import checks
 from ranvier.graph import Node, Random, Setting, Shape, Variable
 from ranvier.initializers import Initializer
 
@@ -34,6 +35,7 @@ def as_layers(layers: Iterable[Layer]) -> tuple[Layer, ...]:
     if not isinstance(layers, Iterable) or not (layers := tuple(layers)):
         raise ValueError(f"layers must be a list of at least one layer, such as [rv.Dense(1)], not {layers!r}.")
     for position, layer in enumerate(layers):
+        checks.not_a_class(f"layers[{position}]", layer)
         if not isinstance(layer, Layer):
             raise TypeError(f"layers[{position}] must be a layer, such as rv.Dense(16), not {layer!r}.")
     return layers

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from ranvier.network.model import Model
 from ranvier.network.state import State
 
 Arrays = dict[str, NDArray[Any]]
+_FEW_ROWS = 16
 
 
 @contextmanager
@@ -30,10 +31,17 @@ def naming_bad_values(arrays: Arrays, label: str = "") -> Iterator[None]:
         raise
 
 
+class _Ready(NamedTuple):
+    key: Hashable
+    rows: NDArray[np.float32]
+    call: Callable[[], NDArray[np.float32]]
+
+
 class Engine:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._programs: dict[Hashable, Program] = {}
+        self._ready: list[_Ready] = []
         self._from_mean = trace(model.loss.from_mean, 1)
 
     def _program(
@@ -50,44 +58,62 @@ class Engine:
             self._programs[key] = Program(graph(*details), stores, arrays, capacity, ordered)
         return self._programs[key]
 
+    def _map(
+        self,
+        graph: Callable[..., Graph],
+        details: tuple[Any, ...],
+        weights: Store,
+        arrays: Arrays,
+        threads: int | None = None,
+        label: str = "",
+    ) -> list[NDArray[np.float32]]:
+        with naming_bad_values(arrays, label):
+            return self._program(graph, details, [weights], arrays, None).map([weights], arrays, threads)
+
     def predict(self, weights: Store, x: NDArray[Any], threads: int | None) -> NDArray[np.float32]:
-        arrays = {"x": x}
-        program = self._program(self.model.prediction, (), [weights], arrays, 1 if len(x) == 1 else None)
-        with naming_bad_values(arrays):
-            return program.map([weights], arrays, threads)[0]
+        if len(x) > _FEW_ROWS:
+            return self._map(self.model.prediction, (), weights, {"x": x}, threads)[0]
+        # A few rows are copied to a call that stands ready, of which each thread that is predicting takes its own.
+        key = len(x), weights.address, overrides.get()
+        try:
+            ready = self._ready.pop()
+        except IndexError:
+            ready = None
+        if ready is None or ready.key != key:
+            arrays = {"x": np.empty(x.shape, np.float32)}
+            program = self._program(self.model.prediction, (), [weights], arrays, 1 if len(x) == 1 else None)
+            ready = _Ready(key, arrays["x"], program.bind(weights, arrays))
+        try:
+            ready.rows[...] = x
+            prediction = ready.call()
+        except NotFiniteError:
+            refuse_not_finite({"x": x})
+            raise
+        self._ready.append(ready)
+        return prediction
 
     def activations(self, weights: Store, x: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
-        arrays = {"x": x}
-        with naming_bad_values(arrays):
-            outputs = self._program(self.model.activations, (), [weights], arrays, None).map([weights], arrays)
+        outputs = self._map(self.model.activations, (), weights, {"x": x})
         return dict(zip(self.model.scope.layers, outputs, strict=True))
 
-    def _map(
-        self, graph: Callable[..., Graph], weights: Store, data: Examples, threads: int | None = None
-    ) -> list[NDArray[np.float32]]:
-        with naming_bad_values(data.arrays, data.label):
-            return self._program(graph, (data.targets,), [weights], data.arrays, None).map(
-                [weights], data.arrays, threads
-            )
-
     def evaluate(self, weights: Store, data: Examples, threads: int | None) -> Score:
-        measures = self._map(self.model.evaluation, weights, data, threads)
-        total = data.arrays["weight"].sum(dtype=np.float64) if data.targets.weighted else len(data.rows)
+        measures = self._map(self.model.evaluation, (data.targets,), weights, data.arrays, threads, data.label)
+        total = data.arrays["weight"].sum(dtype=np.float64) if data.targets.weighted else len(data)
         return self.score([float(values.sum(dtype=np.float64) / total) for values in measures])
 
     def score(self, means: Sequence[float]) -> Score:
         return Score(float(self._from_mean.evaluate(means[0])), *means[1:])
 
     def input_gradients(self, weights: Store, data: Examples) -> NDArray[np.float32]:
-        return self._map(self.model.input_gradients, weights, data)[0]
+        return self._map(self.model.input_gradients, (data.targets,), weights, data.arrays)[0]
 
     def gradients(self, weights: Store, data: Examples) -> dict[str, NDArray[np.float32]]:
         found = Store({f"{name}/gradient": shape for name, shape in weights.shapes.items()})
-        stores, count = [weights, found], len(data.rows)
+        stores, count = [weights, found], len(data)
         program = self._program(self.model.gradients, (data.targets,), stores, data.arrays, capacity_for(count), True)
         with Crew() as crew, naming_bad_values(data.arrays):
             parts, _ = program.steps_for(crew, count, 1, 1.0)
-            program.run(stores, data.arrays, data.rows, count, self.model.settings, crew, parts)
+            program.run(stores, data.arrays, data.in_turn(), count, self.model.settings, crew, parts)
         return dict(zip(weights.shapes, found.arrays().values(), strict=True))
 
     def trainer(self, state: State, data: Examples, batch_size: int) -> Program:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ranvier.backends.native import READABLE
+from ranvier.backends.native import READABLE, permutation
 from ranvier.losses import BinaryCrossEntropy, CrossEntropy
 from ranvier.network.model import Model, Targets
 
@@ -20,8 +20,18 @@ _SCAN_ELEMENTS = 1 << 20
 @dataclass(frozen=True)
 class Examples:
     arrays: dict[str, NDArray[Any]]  # x, y and perhaps weight, under the names of the graph's inputs
-    rows: NDArray[np.int32]  # those whose weight is not zero
     label: str  # put before an array's name in a message
+    kept: NDArray[np.int32] | None = None  # the rows whose weight is not zero, if there are weights
+
+    def __len__(self) -> int:
+        return len(self.arrays["x"] if self.kept is None else self.kept)
+
+    def in_turn(self) -> NDArray[np.int32]:
+        return np.arange(len(self), dtype=np.int32) if self.kept is None else self.kept
+
+    def shuffled(self, seed: int, epoch: int) -> NDArray[np.int32]:
+        order = permutation(len(self), seed, epoch)
+        return order if self.kept is None else self.kept[order]
 
     @property
     def targets(self) -> Targets:
@@ -70,7 +80,7 @@ def examples(model: Model, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None 
     count = len(arrays["x"])
     arrays["y"] = _targets(model, f"{label}y", _per_row(f"{label}y", y, count))
     if weight is None:
-        return Examples(arrays, np.arange(count, dtype=np.int32), label)
+        return Examples(arrays, label)
     name = f"{label}sample_weight"
     weights = _per_row(name, weight, count).astype(np.float64)
     if weights.size != count:
@@ -83,7 +93,7 @@ def examples(model: Model, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None 
     # With a mean of 1, a batch's plain mean estimates the weighted mean of all rows without bias, at any batch size.
     weights /= weights.max()
     arrays["weight"] = (weights / weights[rows].mean()).astype(np.float32)
-    return Examples(arrays, rows, label)
+    return Examples(arrays, label, rows)
 
 
 def _per_row(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
@@ -97,7 +107,9 @@ def _targets(model: Model, name: str, y: NDArray[Any]) -> NDArray[Any]:
     (width,) = model.output_shape
     if isinstance(model.loss, CrossEntropy) and y.shape[1:] in ((), (1,)):
         labels = y if y.ndim == 1 else y[:, 0]
-        if labels.dtype.kind == "f" or labels.min() < 0 or labels.max() >= width:
+        # Seen as unsigned, a negative label is a huge one, so one pass finds both.
+        unsigned = labels.view(f"u{labels.itemsize}")
+        if labels.dtype.kind == "f" or int(unsigned.max()) >= min(width, 1 << 8 * labels.itemsize - 1):
             wrong = ~((labels >= 0) & (labels < width) & (labels == np.floor(labels)))
             _refuse(name, labels, wrong, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
         return labels

@@ -189,7 +189,12 @@ def _within_norm(found: dict[Parameter, Node]) -> dict[Parameter, Node]:
     squares, *others = (total(apply(lambda gradient: gradient**2, gradient)) for gradient in found.values())
     for other in others:
         squares = apply(lambda a, b: a + b, squares, other)
-    factor = apply(lambda squares, limit: limit / ops.maximum(ops.sqrt(squares), limit), squares, _CLIP_NORM)
+
+    def shrinkage(squares: Scalar, limit: Scalar) -> Scalar:
+        """NaN if the norm overflows: that is divergence, which a factor of 0 would hide."""
+        return ops.where(squares < math.inf, limit / ops.maximum(ops.sqrt(squares), limit), math.nan)
+
+    factor = apply(shrinkage, squares, _CLIP_NORM)
     return {each: apply(lambda gradient, factor: gradient * factor, node, factor) for each, node in found.items()}
 
 

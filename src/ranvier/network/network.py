@@ -188,7 +188,7 @@ class Network:
         data = examples(model, x, y, sample_weight)
         stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
         stopping.check(has_accuracy=model.loss.link != "linear")
-        size = len(data.rows) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data.rows))
+        size = len(data) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data))
         if size == 1 and any(isinstance(layer, BatchNorm) for layer in self.layers.values()):
             warnings.warn("In batches of one row, BatchNorm passes nothing on. Use LayerNorm.", stacklevel=2)
         if checkpoint is not None:

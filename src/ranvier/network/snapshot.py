@@ -31,7 +31,7 @@ def describe(snapshot: Snapshot, training_state: bool) -> Contents:
         if state.best:
             stores["latest"] = state.weights
     try:
-        metadata = json.loads(json.dumps(metadata))
+        metadata = json.loads(json.dumps(metadata, default=_plain))
     except (TypeError, ValueError) as error:
         raise TypeError(f"metadata must hold only what JSON can: {error}.") from None
     description = {
@@ -46,6 +46,12 @@ def describe(snapshot: Snapshot, training_state: bool) -> Contents:
     return Contents(
         description, {f"{group}/{name}": array for group in stores for name, array in stores[group].arrays().items()}
     )
+
+
+def _plain(value: object) -> object:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"it has a {type(value).__name__}")
+    return value.tolist()
 
 
 def restore(contents: Contents) -> Snapshot:

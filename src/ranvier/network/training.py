@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.backends.native import Crew, shuffled
+from ranvier.backends.native import Crew
 from ranvier.network.engine import Engine, naming_bad_values
 from ranvier.network.examples import Examples
 from ranvier.network.history import Epoch, History, Score, StopReason
@@ -86,8 +86,8 @@ class Run:
 
     def _resume(self) -> None:
         course, state, position = self._course, self._state, self._state.position
-        if position.epoch_rows != len(course.data.rows):
-            position.epoch_rows, position.rows_done, position.sums = len(course.data.rows), 0, {}
+        if position.epoch_rows != len(course.data):
+            position.epoch_rows, position.rows_done, position.sums = len(course.data), 0, {}
             position.renew_patience()
         if course.validation is None:
             state.forget_best()
@@ -109,6 +109,10 @@ class Run:
                 raise ValueError(f"{type(schedule).__name__} needs a horizon: give it, or fit, a number of epochs.")
             position.schedule_start, position.horizon = epoch, self._first_epoch + (stopping.most_epochs or 0) - epoch
 
+        if not formula.evaluate(epoch - position.schedule_start + np.array([0, 0.5, 1]), position.horizon).any():
+            message = "The schedule has reached a learning rate of 0, so nothing is learned. Assign a new optimizer."
+            warnings.warn(message, stacklevel=6)
+
         def rates(fractions: NDArray[np.float64]) -> NDArray[np.float64]:
             values = formula.evaluate(epoch - position.schedule_start + fractions, position.horizon)
             if not (np.isfinite(values) & (values >= 0)).all():
@@ -122,7 +126,7 @@ class Run:
         course, state, position = self._course, self._state, self._state.position
         engine, seed, data, size = self._trainee._engine, self._trainee.seed, course.data, course.batch_size
         program, rates = engine.trainer(state, data, size), self._rates()
-        order = shuffled(data.rows, seed, len(state.history)) if course.shuffle and size < len(data.rows) else data.rows
+        order = data.shuffled(seed, len(state.history)) if course.shuffle and size < len(data) else data.in_turn()
         epoch_steps, stopped = -(-len(order) // size), None
         while position.rows_done < len(order) and not (stopped := self._outside_reason()):
             start = position.rows_done
@@ -134,8 +138,7 @@ class Run:
             with naming_bad_values(data.arrays):
                 sums = program.run(stores, data.arrays, rows, size, settings, crew, parts, seed, position.step)
             for name, values in zip(Score._fields, sums, strict=False):
-                # Added one by one, so that the total does not depend on where the calls happened to end.
-                position.sums[name] = float(np.concatenate(([position.sums.get(name, 0.0)], values)).cumsum()[-1])
+                position.sums[name] = _added_in_turn(position.sums.get(name, 0.0), values)
             self._require_finite(math.isfinite(position.sums["loss"]), "the loss is")
             position.step += steps
             position.optimizer_step += steps
@@ -211,3 +214,10 @@ class Run:
             if improved:
                 self._best, state.best, position.best_epoch = validation, state.weights.copy(), len(state.history)
         position.stale_epochs = 0 if improved else position.stale_epochs + 1
+
+
+def _added_in_turn(total: float, values: NDArray[np.float32]) -> float:
+    """One by one, so that an epoch's total does not depend on where the calls happened to end."""
+    running = values.astype(np.float64)
+    running[0] += total
+    return float(np.add.accumulate(running)[-1])

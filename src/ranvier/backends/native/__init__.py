@@ -1,7 +1,7 @@
 """The default back end: a graph compiled to vector code for this processor."""
 
 from ranvier.backends.native.program import NotFiniteError, Program, capacity_for, override, overrides
-from ranvier.backends.native.randomness import shuffled
+from ranvier.backends.native.randomness import permutation
 from ranvier.backends.native.sources import READABLE, Format
 from ranvier.backends.native.store import Store
 from ranvier.backends.native.threads import Crew
@@ -16,5 +16,5 @@ __all__ = [
     "capacity_for",
     "override",
     "overrides",
-    "shuffled",
+    "permutation",
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ranvier.backends.native.fusion import Kind
 from ranvier.backends.native.plan import PRIVATE, Plan
 from ranvier.backends.native.team import SIGNAL_FLOATS
+from ranvier.backends.native.tiles import PARKED_ROWS
 from ranvier.backends.native.views import PANEL, Layout, round_up
 from ranvier.graph import Form, Node, Product
 
@@ -16,15 +17,20 @@ class Buffer:
     offset: int
     layout: Layout
     in_part: bool  # one for each part, or one for all
+    copies: int
 
 
 class Arena:
-    """The threads' signals, the fault word, the values that parts share, and then each part's scratch."""
+    """The threads' signals, the fault word, the values that parts share, and then each part's scratch.
+
+    A part's scratch starts with the parking for its tiles.
+    """
 
     def __init__(self, plan: Plan) -> None:
-        self.shared_size, self.part_size = FAULT_OFFSET + 2 * PANEL, 0
+        self.shared_size = FAULT_OFFSET + 2 * PANEL
+        self.part_size = PARKED_ROWS * max(map(plan.tile_width_of, plan.kernels))
         self.values: dict[Node, Buffer] = {}
-        self.shard_sums: dict[Node, Buffer] = {}
+        self.pieces: dict[Node, Buffer] = {}  # of sums that are taken by shards or slices
         for node, kernel in plan.producer.items():
             if not plan.readers[node]:
                 continue
@@ -37,8 +43,13 @@ class Arena:
             else:
                 raise ValueError(f"{node} outlives its rows, so the graph needs a batch size.")
         for kernel in plan.kernels:
+            root, split = kernel.root, plan.split[kernel]
             if kernel.kind is Kind.SHARD:
-                self.shard_sums[kernel.root] = self._take(Layout.of(kernel.root.shape), False, plan.shards)
+                self.pieces[root] = self._take(Layout.of(root.shape), False, plan.shards)
+            elif kernel.kind is Kind.SLICE:
+                self.pieces[root] = self._take(
+                    Layout.of(root.shape, plan.capacity), False, -(-split.size // split.granule)
+                )
 
         transposed = [
             round_up(node.operands[0].shape[0], PANEL) * plan.tile_width
@@ -50,7 +61,7 @@ class Arena:
         self.shared_size = round_up(self.shared_size, 2 * PANEL)
 
     def _take(self, layout: Layout, in_part: bool, copies: int = 1) -> Buffer:
-        buffer = Buffer(self.part_size if in_part else self.shared_size, layout, in_part)
+        buffer = Buffer(self.part_size if in_part else self.shared_size, layout, in_part, copies)
         if in_part:
             self.part_size += layout.size * copies
         else:

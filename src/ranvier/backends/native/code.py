@@ -35,7 +35,7 @@ class Code:
         self.floats, self.words, self.flags = (f"<{self.lanes} x {kind}>" for kind in ("float", "i32", "i1"))
         self._declarations = dict.fromkeys(target.architecture.declarations)
         self._definitions: list[str] = []
-        self._subroutines: dict[str, str] = {}
+        self._routines: dict[str, str] = {}
         self._types: dict[str, str] = {}
         self._count = 0
         self._body = _Body("")
@@ -91,27 +91,32 @@ class Code:
     def finish(self, status: Index) -> None:
         self.do(f"ret i32 {self.pure('i32', f'trunc i64 {status} to i32')}")
 
-    @contextmanager
-    def subroutine(self) -> Iterator[None]:
-        """Put what is written here in a function of its own, whose parameters are the outer values that it uses.
+    def routine(self, write: Callable[..., None], arity: int = 0) -> Callable[..., None]:
+        """Put what `write(*integers)` writes in a function of its own, and give a way to call that.
 
-        Small functions compile quickly, and equal ones (the layers of a deep network) are compiled only once.
+        Outer values that it uses become further parameters. Small functions compile quickly, and equal ones (the
+        layers of a deep network) are compiled only once.
         """
+        parameters = [Int(self, self._register("i64")) for _ in range(arity)]
         outer, first_inner = self._body, self._count + 1
         self._body = inner = _Body(self._label())
-        yield
+        write(*parameters)
         self._body = outer
         names: dict[str, str] = {}
         lines = "\n".join([f"b{first_inner}:", *inner.stack, *inner.lines, "ret void"])
         lines = _NAME.sub(lambda found: names.setdefault(found[0], f"n{len(names)}"), lines)
-        captured = [(self._types[f"%{old}"], old, new) for old, new in names.items() if int(old[1:]) < first_inner]
-        definition = f"({', '.join(f'{kind} %{new}' for kind, _, new in captured)}) #0 {{\n{lines}\n}}"
-        if definition not in self._subroutines:
-            self._subroutines[definition] = name = f"@routine{len(self._subroutines)}"
-            self._definitions.append(f"define internal void {name}{definition}")
-        self.do(
-            f"call void {self._subroutines[definition]}({', '.join(f'{kind} %{old}' for kind, old, _ in captured)})"
-        )
+        taken = {f"%{old}": f"%{new}" for old, new in names.items() if int(old[1:]) < first_inner}
+        definition = f"({', '.join(f'{self._types[old]} {new}' for old, new in taken.items())}) #0 {{\n{lines}\n}}"
+        if definition not in self._routines:
+            self._routines[definition] = f"@routine{len(self._routines)}"
+            self._definitions.append(f"define internal void {self._routines[definition]}{definition}")
+
+        def call(*arguments: Index) -> None:
+            given = {parameter.register: value for parameter, value in zip(parameters, arguments, strict=True)}
+            values = ", ".join(f"{self._types[old]} {given.get(old, old)}" for old in taken)
+            self.do(f"call void {self._routines[definition]}({values})")
+
+        return call
 
     # Control flow. A `for` over one of these generators runs its body once, to write the loop's body.
 
@@ -121,12 +126,17 @@ class Code:
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
-        known = dict(self._body.known)
+        known = self._body.known
+        count = len(known)
         yield
-        self._body.known = known
+        while len(known) > count:
+            known.popitem()
 
     @contextmanager
     def when(self, flag: Flag) -> Iterator[None]:
+        if flag == "true":
+            yield
+            return
         inside, after = self._label(), self._label()
         self.do(f"br i1 {flag}, label %{inside}, label %{after}")
         self._begin(inside)
@@ -244,6 +254,9 @@ class Code:
     def advance(self, pointer: Pointer, count: Index, kind: str = "float") -> Pointer:
         if isinstance(count, Int):
             pointer = self.pure("ptr", f"getelementptr {kind}, ptr {pointer}, i64 {count.register}")
+            # Hides from LLVM how the many addresses near this one follow the loop. Weighing all the ways to step
+            # them would take most of its time, for no better code.
+            pointer = self.pure("ptr", f"freeze ptr {pointer}")
             count = count.offset
         return self.pure("ptr", f"getelementptr {kind}, ptr {pointer}, i64 {count}") if count else pointer
 

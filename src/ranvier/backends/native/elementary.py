@@ -101,3 +101,4 @@ OPERATIONS: dict[str, Callable[..., Vector]] = {
     "equal": lambda a, b: a.compare("oeq", b),
     "where": Vector.choose,
 }
+LONG = frozenset({"exp", "log", "tanh", "erf", "sin"})  # tens of instructions each

@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
-from ranvier.backends.native import jit, kernels, randomness, team
+from ranvier.backends.native import jit, kernels, randomness, team, tiles
 from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
+from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, Kind
-from ranvier.backends.native.plan import BY_BATCH, PRIVATE, Plan
-from ranvier.backends.native.sources import Format, Source
-from ranvier.backends.native.store import place
+from ranvier.backends.native.plan import BY_BATCH, PRIVATE, Plan, Split
+from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
-from ranvier.backends.native.values import Flag, Index, Int, Pointer
-from ranvier.backends.native.views import PANEL, Axis, Layout, View
-from ranvier.graph import Input, Node, Position, Random, Setting, Shape, Variable
+from ranvier.backends.native.values import Flag, Index, Int
+from ranvier.backends.native.views import PANEL, Axis, View
+from ranvier.graph import Input, Node, Position, Random, Setting, Variable
 
-# The 64-bit words that the function takes. Each store's address follows; then each input's address, row stride and
-# column stride; then each output's address.
-HEADER = ("arena", "parts", "count", "batch_size", "order", "first_step", "seed", "settings", "yield_core")
-
-
-@dataclass(frozen=True)
-class Signature:
-    stores: Sequence[Mapping[str, Shape]]
-    inputs: Mapping[str, Format]
-    outputs: Sequence[str]
-    settings: Sequence[str]  # the columns of a float32 table that has a row for each step
-    ordered: bool  # whether rows are picked through an array of indices
+_PREFETCH_ROWS = 32
 
 
 def emit(plan: Plan, arena: Arena, signature: Signature, target: Target) -> str:
@@ -41,51 +32,18 @@ def emit(plan: Plan, arena: Arena, signature: Signature, target: Target) -> str:
         code.store_int(our_mode, architecture.flush_subnormals)
         code.do(architecture.load_float_mode.format(word=our_mode))
 
-        def work(turn: Int, part: Index) -> None:
-            with code.subroutine():
-                _Turn(_Arguments(code, arguments, signature), plan, arena, turn, part).emit()
+        def work(turn: Int, part: Int) -> None:
+            _Turn(Arguments(code, arguments, signature), plan, arena, turn, part).emit()
 
-        given = _Arguments(code, arguments, signature)
+        given = Arguments(code, arguments, signature)
         memory, batch_size = given.pointer("arena"), given.int("batch_size")
-        turns = (given.int("count") + batch_size - 1) // batch_size * len(plan.phases)
-        team.share_turns(code, memory, thread, given.int("parts"), turns, given.pointer("yield_core"), work)
+        turns = (given.int("rows") + batch_size - 1) // batch_size * len(plan.phases)
+        team.share_turns(
+            code, memory, thread, given.int("parts"), turns, given.pointer("yield_core"), code.routine(work, 2)
+        )
         code.do(architecture.load_float_mode.format(word=callers_mode))
         code.finish(code.load_int(code.advance(memory, FAULT_OFFSET)))
     return code.text()
-
-
-class _Arguments:
-    def __init__(self, code: Code, origin: Pointer, signature: Signature) -> None:
-        self.code, self._origin, self.signature = code, origin, signature
-        words = [
-            *HEADER,
-            *(("store", number) for number in range(len(signature.stores))),
-            *((field, name) for name in signature.inputs for field in ("input", "row stride", "column stride")),
-            *(("output", name) for name in signature.outputs),
-        ]
-        self._words = {word: position for position, word in enumerate(words)}
-        self._variables = {
-            name: (number, offset)
-            for number, shapes in enumerate(signature.stores)
-            for name, offset in place(shapes)[0].items()
-        }
-
-    def int(self, word: object) -> Int:
-        return self.code.load_int(self.code.advance(self._origin, self._words[word], "i64"))
-
-    def pointer(self, word: object) -> Pointer:
-        return self.code.load_pointer(self.code.advance(self._origin, self._words[word], "i64"))
-
-    def variable(self, variable: Variable) -> View:
-        (store, offset), layout = self._variables[variable.name], Layout.of(variable.shape)
-        if self.signature.stores[store][variable.name] != variable.shape:
-            raise ValueError(f"{variable} is stored with another shape.")
-        return View(self.code, self.code.advance(self.pointer(("store", store)), offset), layout.rows, layout.columns)
-
-    def source(self, name: str) -> Source:
-        form = self.signature.inputs[name]
-        column_stride = form.dtype.itemsize if form.packed else self.int(("column stride", name))
-        return Source(self.code, form, self.pointer(("input", name)), self.int(("row stride", name)), column_stride)
 
 
 @dataclass(frozen=True)
@@ -101,19 +59,19 @@ class _Block:
 class _Turn:
     """One part of one phase of one step."""
 
-    def __init__(self, given: _Arguments, plan: Plan, arena: Arena, turn: Int, part: Index) -> None:
+    def __init__(self, given: Arguments, plan: Plan, arena: Arena, turn: Int, part: Index) -> None:
         self.given, self.plan, self.arena, self.part = given, plan, arena, part
         self.code = code = given.code
         self.step, self.phase = turn // len(plan.phases), turn % len(plan.phases)
         self.parts, self.batch_size = given.int("parts"), given.int("batch_size")
         self.done = self.step * self.batch_size
-        self.left = given.int("count") - self.done
+        self.left = given.int("rows") - self.done
         self.rows = code.minimum(self.batch_size, self.left)
         self.memory = given.pointer("arena")
         self.scratch = code.advance(self.memory, part * arena.part_size + arena.shared_size)
         if plan.shards:
             self.shard_rows = (self.rows + (plan.shards * PANEL - 1)) // (plan.shards * PANEL) * PANEL
-            self.shards = (self.rows + self.shard_rows - 1) // self.shard_rows
+            self.shards = (self.shard_rows + self.rows - 1) // self.shard_rows
 
     def emit(self) -> None:
         for number, phase in enumerate(self.plan.phases):
@@ -144,8 +102,8 @@ class _Turn:
                 for kernel in by_batch:
                     self._call(kernel, block)
 
-    def _buffer(self, buffer: Buffer, offset: Index = 0) -> View:
-        origin = self.code.advance(self.scratch if buffer.in_part else self.memory, offset + buffer.offset)
+    def _buffer(self, buffer: Buffer) -> View:
+        origin = self.code.advance(self.scratch if buffer.in_part else self.memory, buffer.offset)
         return View(self.code, origin, buffer.layout.rows, buffer.layout.columns)
 
     def _view(self, node: Node, block: _Block) -> View:
@@ -159,16 +117,18 @@ class _Turn:
         view = self._buffer(buffer)
         return view.starting_at(block.first) if node.batched and not buffer.in_part else view
 
+    def _span(self, split: Split) -> Span:
+        return Span(*self._share(split.size, split.granule), split.size)
+
     def _prepare(self, kernel: Kernel, block: _Block) -> kernels.Call:
-        (batched, shape), split = kernel.extent, self.plan.split[kernel]
-        batch = Span(0, block.count, self.plan.most_rows(kernel))
-        spans = {"rows": batch if batched else Span.of(shape[0] if len(shape) == 2 else 1)}
-        spans["columns"] = Span.of(shape[-1] if shape else 1)
-        if split.by in spans:
-            spans[split.by] = Span(*self._share(split.size, split.granule), split.size)
-        call = kernels.Call(
-            self.code, kernel, batch, block.first, spans["rows"], spans["columns"], self.plan.tile_width
-        )
+        (batched, shape), split, plan = kernel.extent, self.plan.split[kernel], self.plan
+        batch = Span(0, block.count, plan.most_rows(kernel))
+        rows = self._span(split) if split.by == "rows" else Span.of(shape[0] if len(shape) == 2 else 1)
+        is_cut = split.by == "columns" and kernel.kind is not Kind.SLICE
+        columns = self._span(split) if is_cut else Span.of(shape[-1] if shape else 1)
+        spare = self.code.advance(self.scratch, self.arena.transposed_offset)
+        rows, width = batch if batched else rows, plan.tile_width_of(kernel)
+        call = kernels.Call(self.code, kernel, batch, block.first, rows, columns, width, self.scratch, spare)
         for node in kernel.reads:
             if isinstance(node, Random):
                 stream = randomness.mix(self.given.int("seed"), node.stream)
@@ -181,40 +141,70 @@ class _Turn:
             call.destinations[node].append(call.views.get(variable) or self.given.variable(variable))
         return call
 
+    def _reader(self, node: Input, block: _Block) -> RowReader:
+        code, source, ahead = self.code, self.given.source(node.name), None
+        if source.order and source.format.packed and not self.plan.prefetcher:
+            ahead = code.select(code.less(self.left, block.first + block.count + _PREFETCH_ROWS), 0, _PREFETCH_ROWS)
+        return RowReader(source, self.done + block.first, ahead, code.advance(self.memory, FAULT_OFFSET))
+
+    def _lookaheads(self, host: kernels.Call) -> Iterator[Lookahead]:
+        """What `host` prefetches of the rows that this part will gather in the next step.
+
+        A sliced input is so wide that memory needs both of its products' time to deliver it.
+        """
+        plan, is_slice = self.plan, host.kernel.kind is Kind.SLICE
+        turns = tiles.count_tiles(self.code.target.vectors, host.rows.most, host.columns.most, host.tile_width)
+        turns *= plan.split[host.kernel].size // tiles.UNROLL if is_slice else 1
+        for kernel in plan.kernels if is_slice or host.kernel is plan.prefetcher else ():
+            node, split = kernel.root, plan.split[kernel]
+            if kernel.kind is not Kind.GATHER or not isinstance(node, Input) or (is_slice and split == BY_BATCH):
+                continue
+            if split == BY_BATCH:
+                rows, columns, share = self._share(self.rows, PANEL), Span.of(math.prod(node.shape)), 1.0
+            else:
+                cut, columns = self.rows * 3 // 8, self._span(split)
+                rows, share = ((0, cut), 3 / 8) if is_slice else ((cut, self.rows), 5 / 8)
+            start, stop = (self.done + self.batch_size + end for end in rows)
+            if (source := self.given.source(node.name)).format.packed:
+                positions = start, self.code.minimum(stop, self.done + self.left)
+                yield Lookahead(source, positions, columns, share * host.batch.most / turns)
+
+    def _pieces(self, node: Node, block: _Block) -> Callable[[Index], View]:
+        buffer = self.arena.pieces[node]
+        first = self._buffer(buffer).starting_at(block.first if node.batched else 0)
+        return lambda number: replace(first, origin=self.code.advance(first.origin, number * buffer.layout.size))
+
     def _call(self, kernel: Kernel, block: _Block) -> None:
-        """Addresses are worked out here, outside the subroutine, so that like kernels have the same text."""
-        code, root, call = self.code, kernel.root, self._prepare(kernel, block)
+        """Addresses are worked out here, outside the routine, so that like kernels have the same text."""
+        code, root, split, call = self.code, kernel.root, self.plan.split[kernel], self._prepare(kernel, block)
+        wanted = "true"
         match kernel.kind:
             case Kind.GATHER if isinstance(root, Input):
-                gather = kernels.Gather(
-                    self.given.source(root.name),
-                    self.given.pointer("order") if self.given.signature.ordered else None,
-                    self.done + block.first,
-                    code.select(code.less(self.left, self.batch_size * 2), 0, self.batch_size),
-                    code.advance(self.memory, FAULT_OFFSET),
-                )
-                with code.subroutine():
-                    kernels.gather_rows(call, gather)
+                granule = call.columns.most if split == BY_BATCH else split.granule
+                write = partial(kernels.gather, call, self._reader(root, block), granule)
             case Kind.ELEMENTWISE:
-                with code.subroutine():
-                    kernels.elementwise(call)
+                write = partial(kernels.elementwise, call)
             case Kind.PRODUCT:
-                transposed = code.advance(self.scratch, self.arena.transposed_offset)
-                with code.subroutine():
-                    kernels.multiply(call, transposed)
+                write = partial(kernels.multiply, call, list(self._lookaheads(call)))
             case Kind.SHARD:
-                buffer = self.arena.shard_sums[root]
-                sums = self._buffer(buffer, block.shard * buffer.layout.size)
-                with code.subroutine():
-                    kernels.add_to_shard(call, sums, block.starts_shard)
+                write = partial(kernels.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
+            case Kind.SLICE:
+                write = partial(
+                    kernels.multiply_slices,
+                    call,
+                    self._pieces(root, block),
+                    self._span(split),
+                    split.granule,
+                    list(self._lookaheads(call)),
+                )
             case Kind.TOTAL:
-                buffer = self.arena.shard_sums[root]
-                first = self._buffer(buffer)
-                with code.subroutine():
-                    kernels.add_shards(call, first, buffer.layout.size, self.shards)
-            case Kind.OUTPUT:
-                # A batched output has an entry for each row, and any other has one for each step.
+                count = self.arena.pieces[root].copies if root.batched else self.shards
+                write = partial(kernels.add_pieces, call, self._pieces(root, block), count)
+            case _:
+                # A batched output has an entry for each row. Any other has one for each step, from the first part.
                 entry = self.done + block.first if root.batched else self.step
-                array = code.advance(self.given.pointer(("output", kernel.output_name)), entry * call.columns.most)
-                with code.when("true" if root.batched else code.equal(self.part, 0)), code.subroutine():
-                    kernels.write_output(call, array)
+                array = code.advance(self.given.output(kernel.output_name), entry * call.columns.most)
+                write = partial(kernels.write_output, call, array)
+                wanted = wanted if root.batched else code.equal(self.part, 0)
+        with code.when(wanted):
+            code.routine(write)()

@@ -16,7 +16,8 @@ class Kind(Enum):
     ELEMENTWISE = auto()  # maps, and reductions along the features
     PRODUCT = auto()  # a product or a sum over rows, then maps
     SHARD = auto()  # one shard's part of a batch-wide sum
-    TOTAL = auto()  # the shards added in order, then maps
+    SLICE = auto()  # a product over each slice of its depth
+    TOTAL = auto()  # the shards or slices added in order, then maps
     OUTPUT = auto()  # to the caller's array
 
 
@@ -40,7 +41,7 @@ class Kernel:
 
     @property
     def results(self) -> list[Node]:
-        return [] if self.kind in (Kind.SHARD, Kind.OUTPUT) else self.nodes
+        return [] if self.kind in (Kind.SHARD, Kind.SLICE, Kind.OUTPUT) else self.nodes
 
     @property
     def reads(self) -> list[Node]:
@@ -59,17 +60,16 @@ def is_sum_over_rows(node: Node) -> bool:
     return (isinstance(node, Reduce) and node.over == "rows") or (isinstance(node, Product) and node.form is Form.OUTER)
 
 
-def fuse(graph: Graph, is_sharded: Callable[[Node], bool]) -> list[Kernel]:
+def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
     """Variables, settings, positions and random numbers get no kernel: they are read or made where they are used."""
     fuser = _Fuser()
     for node in graph.nodes():
         if isinstance(node, Input):
             fuser.start(Kind.GATHER, node)
-        elif is_sum_over_rows(node) and is_sharded(node):
-            shard = fuser.start(Kind.SHARD, node)
-            fuser.start(Kind.TOTAL, node, [shard])
         elif is_sum_over_rows(node) or isinstance(node, Product):
-            fuser.start(Kind.PRODUCT, node)
+            kernel = fuser.start(kind_of_sum(node), node)
+            if kernel.kind is not Kind.PRODUCT:
+                fuser.start(Kind.TOTAL, node, [kernel])
         elif isinstance(node, Map | Reduce):
             fuser.place(node)
     for variable, node in graph.updates.items():

@@ -5,13 +5,16 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from ranvier.backends.native import disk_cache
 from ranvier.backends.native.targets import Target, best_vectors
+from ranvier.version import __version__
 
 ENTRY = "entry"
 _KEPT_IN_MEMORY = 32
@@ -69,14 +72,24 @@ class Function:
             self.__dict__.pop("_engine", None)
 
 
-def load(text: str, target: Target) -> Function:
-    """Compile `text`, unless this process or an earlier one already has."""
-    key = hashlib.sha256(f"{llvm.llvm_version_info} {target}\n{text}".encode()).hexdigest()
+@cache
+def _generator() -> str:
+    """Changes with any edit of the code that writes the text."""
+    package = Path(__file__).parents[2]
+    files = sorted(
+        file for folder in ("formula", "graph", "backends/native") for file in (package / folder).glob("*.py")
+    )
+    return f"{__version__} {hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()}"
+
+
+def load(identity: str, write: Callable[[], str], target: Target) -> Function:
+    """Compile what `write` gives, unless this process or an earlier one has. `identity` is all that it depends on."""
+    key = hashlib.sha256(f"{_generator()} {llvm.llvm_version_info} {target}\n{identity}".encode()).hexdigest()
     with _lock:
         if key not in _loaded:
             machine_code = disk_cache.read(key)
             if machine_code is None:
-                machine_code = compile_object(text, target)
+                machine_code = compile_object(write(), target)
                 disk_cache.write(key, machine_code)
             _loaded[key] = Function(machine_code, target)
             if len(_loaded) > _KEPT_IN_MEMORY:

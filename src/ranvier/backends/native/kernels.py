@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from ranvier.backends.native import elementary, randomness, tiles
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel
-from ranvier.backends.native.sources import Source
-from ranvier.backends.native.tiles import Span
+from ranvier.backends.native.sources import Lookahead, RowReader
+from ranvier.backends.native.tiles import Meanwhile, Span
 from ranvier.backends.native.values import Flag, Index, Int, Pointer, Vector
 from ranvier.backends.native.views import PANEL, Axis, View
 from ranvier.graph import Form, Map, Node, Position, Product, Random
 
+_MOST_STEPS_IN_REGISTERS = 3  # such as a bias and ReLU; longer code costs more to compile than it saves
 _REDUCTIONS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "sum": (0.0, operator.add),
     "max": (-math.inf, Vector.maximum),
@@ -33,6 +34,8 @@ class Call:
     rows: Span  # of the result
     columns: Span
     tile_width: int
+    parking: Pointer
+    spare: Pointer  # room for one tile's transposed weights
     views: dict[Node, View] = field(default_factory=dict)
     destinations: dict[Node, list[View]] = field(default_factory=dict)
     keys: dict[Node, Int] = field(default_factory=dict)
@@ -66,7 +69,7 @@ class Call:
 def elementwise(call: Call, source: Callable[[Index, Index], Vector] | None = None) -> None:
     code, (batched, shape) = call.code, call.kernel.extent
     if call.kernel.reductions:
-        _row_by_row(call)
+        _row_by_row(call, 0, call.columns.most)
     elif batched and not shape:
         for row in code.range(0, call.rows.stop, code.lanes):
             call.finish(row, 0)
@@ -86,24 +89,25 @@ def _exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None)
     yield from ((column, min(code.lanes, width - column)) for column in range(whole, width, code.lanes))
 
 
-def _row_by_row(call: Call, gather: Gather | None = None) -> None:
-    """Maps and reductions along each row. When gathering, the last carried value turns NaN at a NaN or infinity."""
-    code, width, reductions = call.code, call.columns.most, call.kernel.reductions
+def _row_by_row(call: Call, start: Index, width: int, reader: RowReader | None = None) -> None:
+    """Maps and reductions along `width` columns of each row, which `reader` may first fetch from the caller's array."""
+    code, reductions = call.code, call.kernel.reductions
     rules = [_REDUCTIONS[node.how] for node in reductions]
+    # Adding 0 * x leaves a probe at 0 unless x is NaN or infinite. There are several, so as not to wait on one.
     zero = code.constant(0.0)
-    probes = [zero] * (PANEL // code.lanes if gather else 0)
+    probes = [zero] * (PANEL // code.lanes if reader else 0)
     for row in code.range(0, call.rows.stop, carrying=probes):
         carried = [*(code.constant(neutral) for neutral, _ in rules), *probes]
-        example = gather.example(row) if gather else 0
+        read = reader.row(row) if reader else None
         for number, (column, real) in enumerate(_exact_vectors(code, width, carried)):
-            root = gather and gather.read(example, column, real)
+            root = read(start + column, real) if read else None
             if root:
                 probe = -1 - number % len(probes)
                 carried[probe] = root.multiply_add(zero, carried[probe])
-            if not call.kernel.extent[1]:
-                code.store(call.destinations[call.kernel.root][0].address(row, 0), root or zero, lanes=1)
+            if root and not call.kernel.extent[1]:
+                code.store(call.destinations[call.kernel.root][0].address(row, 0), root, lanes=1)
                 continue
-            values = call.finish(row, column, root)
+            values = call.finish(row, start + column, root)
             for index, (node, (neutral, combine)) in enumerate(zip(reductions, rules, strict=True)):
                 term = values[node.operands[0]]
                 if real < code.lanes:
@@ -113,8 +117,8 @@ def _row_by_row(call: Call, gather: Gather | None = None) -> None:
             for view in call.destinations[node]:
                 code.store(view.address(row, 0), _across(value, combine, width), lanes=1)
         probes[:] = carried[len(rules) :]
-    if gather:
-        gather.report(sum(probes[1:], probes[0]))
+    if reader:
+        reader.report_if_nan(sum(probes[1:], probes[0]))
 
 
 def _across(value: Vector, combine: Callable[[Vector, Vector], Vector], width: int) -> Vector:
@@ -126,76 +130,76 @@ def _across(value: Vector, combine: Callable[[Vector, Vector], Vector], width: i
     return value
 
 
-@dataclass(frozen=True)
-class Gather:
-    """Where a kernel's rows come from."""
-
-    source: Source
-    order: Pointer | None  # None when rows are taken as they lie
-    first: Index  # in the order, or in the array
-    ahead: Index  # how much later in the order the same row of the next step is; 0 if there is none
-    fault: Pointer
-
-    def _at(self, position: Index) -> Index:
-        code = self.source.code
-        return code.load_int(code.advance(self.order, position, "i32"), "i32") if self.order else position
-
-    def example(self, row: Index) -> tuple[Index, Index]:
-        return self._at(self.first + row), self._at(self.first + row + self.ahead)
-
-    def read(self, example: tuple[Index, Index], column: Index, count: int) -> Vector:
-        if self.order and (column if isinstance(column, int) else column.offset) % PANEL == 0:
-            self.source.code.prefetch(self.source.address(example[1], column))
-        return self.source.read(example[0], column, count)
-
-    def report(self, probe: Vector) -> None:
-        code = probe.code
-        lanes = f"i{code.lanes}"
-        bits = code.pure(lanes, f"bitcast {code.flags} {probe.compare('uno', probe).mask} to {lanes}")
-        with code.when(code.pure("i1", f"icmp ne {lanes} {bits}, 0")):
-            code.store_int(self.fault, 1)
+def gather(call: Call, reader: RowReader, granule: int) -> None:
+    for start, width in tiles.groups(call.code, call.columns, granule):
+        _row_by_row(call, start, width, reader)
 
 
-def gather_rows(call: Call, gather: Gather) -> None:
-    _row_by_row(call, gather)
-
-
-def _sums(call: Call, transposed: Pointer) -> Iterator[tuple[Index, Index, Vector]]:
-    """Each vector of a product, or of a sum over rows, which is a product with ones."""
+def _sums(
+    call: Call, a: View | None, b: View, depth: Index, meanwhile: Meanwhile
+) -> Iterator[tuple[Index, Index, Vector]]:
+    """Each vector of a @ b, a tile's width at a time."""
     code, root = call.code, call.kernel.root
-    form = root.form if isinstance(root, Product) else None
-    first, b = root.operands[0], call.views[root.operands[-1]]
-    a = call.views[first].transposed() if form is Form.OUTER else call.views[first] if form else None
-    depth = call.batch.stop if first.batched and not root.batched else first.shape[0]
+    operations = [name for node in call.kernel.nodes if isinstance(node, Map) for name in node.formula.operations()]
+    is_short = len(operations) <= _MOST_STEPS_IN_REGISTERS and elementary.LONG.isdisjoint(operations)
+    parking = None if root.batched and is_short else call.parking
     for start, width in tiles.groups(code, call.columns, call.tile_width):
-        if form is Form.TRANSPOSED:
-            panel = View(code, transposed, Axis(call.tile_width), Axis(1))
-            tiles.transpose(code, b.starting_at(start), width, first.shape[0], panel)
+        if isinstance(root, Product) and root.form is Form.TRANSPOSED:
+            panel = View(code, call.spare, Axis(call.tile_width), Axis(1))
+            tiles.transpose(code, b.starting_at(start), width, root.operands[0].shape[0], panel)
         else:
             panel = b.starting_at(0, start)
-        for row, column, total in tiles.product(code, a, panel, call.rows, depth, width):
-            yield row, start + column, total
+        sums = tiles.product(code, a, panel, call.rows, depth, width, parking, meanwhile)
+        yield from ((row, start + column, total) for row, column, total in sums)
 
 
-def multiply(call: Call, transposed: Pointer) -> None:
-    for row, column, total in _sums(call, transposed):
+def _factors(call: Call) -> tuple[View | None, View, Index]:
+    """The kernel's first node as a, b and a depth. A sum over rows is a product with ones."""
+    root = call.kernel.root
+    first, b = root.operands[0], call.views[root.operands[-1]]
+    depth = call.batch.stop if first.batched and not root.batched else first.shape[0]
+    if not isinstance(root, Product):
+        return None, b, depth
+    return call.views[first].transposed() if root.form is Form.OUTER else call.views[first], b, depth
+
+
+def _begin(lookaheads: Sequence[Lookahead]) -> Callable[[], None]:
+    turns = [lookahead.begin() for lookahead in lookaheads]
+
+    def prefetch() -> None:
+        for turn in turns:
+            turn()
+
+    return prefetch
+
+
+def multiply(call: Call, lookaheads: Sequence[Lookahead]) -> None:
+    for row, column, total in _sums(call, *_factors(call), Meanwhile(each_tile=_begin(lookaheads))):
         call.finish(row, column, total)
 
 
-def add_to_shard(call: Call, sums: View, is_first_block: Flag) -> None:
-    code = call.code
-    keep = code.word(code.select(is_first_block, 0, 1)).converted()
-    for row, column, total in _sums(call, ""):
-        sums[row, column] = keep.choose(sums[row, column], 0.0) + total
+def add_to_shard(call: Call, shard: View, is_first_block: Flag) -> None:
+    keep = call.code.word(call.code.select(is_first_block, 0, 1)).converted()
+    for row, column, total in _sums(call, *_factors(call), Meanwhile()):
+        shard[row, column] = keep.choose(shard[row, column], 0.0) + total
 
 
-def add_shards(call: Call, first: View, shard_size: int, shards: Index) -> None:
-    code = call.code
+def multiply_slices(
+    call: Call, piece: Callable[[Index], View], depth: Span, granule: int, lookaheads: Sequence[Lookahead]
+) -> None:
+    meanwhile = Meanwhile(each_turn=_begin(lookaheads))
+    x, weights = (call.views[operand] for operand in call.kernel.root.operands)
+    for start, size in tiles.groups(call.code, depth, granule):
+        result = piece(start // granule)
+        for row, column, total in _sums(call, x.starting_at(0, start), weights.starting_at(start), size, meanwhile):
+            result[row, column] = total
 
+
+def add_pieces(call: Call, piece: Callable[[Index], View], count: Index) -> None:
     def total(row: Index, column: Index) -> Vector:
-        carried = [first[row, column]]
-        for shard in code.range(1, shards, carrying=carried):
-            carried[0] += replace(first, origin=code.advance(first.origin, shard * shard_size))[row, column]
+        carried = [piece(0)[row, column]]
+        for number in call.code.range(1, count, carrying=carried):
+            carried[0] += piece(number)[row, column]
         return carried[0]
 
     elementwise(call, total)

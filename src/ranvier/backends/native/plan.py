@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 from typing import Literal
 
@@ -16,10 +17,11 @@ from ranvier.backends.native.fusion import Kernel, Kind, fuse
 from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
-from ranvier.graph import Form, Graph, Node, Product, Reduce
+from ranvier.graph import Form, Graph, Node, Product, Reduce, in_order
 
 _ROWS_PER_SHARD = 128
 _FEWEST_SHARDS, _MOST_SHARDS = 4, 16
+_LEAST_SLICE, _MOST_SLICES = 256, 8
 _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache beside a block of rows
 
 
@@ -39,10 +41,10 @@ class Plan:
     """`capacity` is the most rows in a batch, or None for a graph whose rows are independent and unlimited."""
 
     def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors) -> None:
-        self.capacity = capacity
+        self.capacity, self._learns, self._vectors = capacity, bool(graph.updates), vectors
         shards = min((capacity or 0) // _ROWS_PER_SHARD, _MOST_SHARDS)
         self.shards = shards if shards >= _FEWEST_SHARDS else 0
-        self.kernels = fuse(graph, self._is_sharded)
+        self.kernels = fuse(graph, self._kind_of_sum)
         self.producer = {node: kernel for kernel in self.kernels for node in kernel.results}
         self.readers: defaultdict[Node, list[Kernel]] = defaultdict(list)
         for kernel in self.kernels:
@@ -69,6 +71,9 @@ class Plan:
         self.phases: list[list[Kernel]] = [[] for _ in range(max(self.phase.values()) + 1)]
         for kernel, phase in self.phase.items():
             self.phases[phase].append(kernel)
+        # While the largest weight gradient computes, the next step's rows are on their way from memory.
+        gradients = [] if self.shards else [node for node in products if node.form is Form.OUTER]
+        self.prefetcher = self.producer[max(gradients, key=_row_work)] if gradients else None
 
     def __str__(self) -> str:
         return "\n".join(
@@ -88,36 +93,79 @@ class Plan:
         """The most rows of the batch that one call of the kernel meets."""
         return self.block if self.split[kernel] == BY_BATCH or self.capacity is None else self.capacity
 
-    def _is_sharded(self, node: Node) -> bool:
-        """A copy of the sum for each shard, or every row kept until the sum is taken: whichever is less memory."""
-        if not self.shards or not self.capacity or not node.operands[0].batched:
-            return False
-        return self.shards * math.prod(node.shape) <= 2 * self.capacity * max(sum(node.shape), 1)
+    def tile_width_of(self, kernel: Kernel) -> int:
+        """A result of one or two rows needs a wider tile to keep the processor busy."""
+        split = self.split[kernel]
+        batched, shape = kernel.extent
+        width = self.tile_width if batched else tile_width(self._vectors, shape[0] if len(shape) == 2 else 1)
+        return math.gcd(width, split.granule) if split.by == "columns" and kernel.kind is Kind.PRODUCT else width
+
+    def _kind_of_sum(self, node: Node) -> Kind:
+        if not self.capacity or not node.operands[0].batched:
+            return Kind.PRODUCT
+        if node.batched:
+            return Kind.SLICE if self._slices(node) else Kind.PRODUCT
+        # A copy of the sum for each shard, or every row kept until the sum is taken: whichever is less memory.
+        fits = self.shards * math.prod(node.shape) <= 2 * self.capacity * max(sum(node.shape), 1)
+        return Kind.SHARD if self.shards and fits else Kind.PRODUCT
+
+    def _slices(self, node: Node) -> Split | None:
+        """How to cut the depth of a product that takes a wide input down to a few numbers.
+
+        A core then keeps its own columns of the input, and its own rows of the weights, from reading to updating.
+        """
+        if not (isinstance(node, Product) and node.form is Form.PLAIN and self._learns) or self.shards:
+            return None
+        depth, width = node.operands[1].shape
+        count = min(depth // max(_LEAST_SLICE, 2 * width), _MOST_SLICES)
+        if count < 2 or any(isinstance(earlier, Product | Reduce) for earlier in in_order(node.operands[:1])):
+            return None
+        return Split("columns", depth, round_up(-(-depth // (1 << count.bit_length() - 1)), PANEL))
+
+    def _slices_of_reader(self, nodes: Iterable[Node]) -> Split | None:
+        readers = (reader for node in nodes for reader in self.readers[node] if reader.kind is Kind.SLICE)
+        return next((self._slices(reader.root) for reader in readers), None)
 
     def _reading_old_values(self, kernel: Kernel) -> list[Kernel]:
         return [other for variable, _ in kernel.updates for other in self.readers[variable] if other is not kernel]
-
-    def _by_columns(self, width: int) -> Split:
-        return Split("columns", width, self.tile_width)
 
     def _choose_split(self, kernel: Kernel) -> Split:
         (batched, shape), root = kernel.extent, kernel.root
         if kernel.kind is Kind.SHARD:
             return BY_BATCH
         if not batched:
-            if not shape or kernel.reductions or not (kernel.stage or kernel.updates):
-                return PRIVATE
-            if len(shape) == 2 and shape[0] >= shape[1] and not self._is_wide(shape):
-                return Split("rows", shape[0])
-            return self._by_columns(shape[-1])
+            return self._split_without_batch(kernel)
         if not shape or kernel.reductions or self.shards:
             return BY_BATCH
-        if isinstance(root, Product) and kernel.kind is Kind.PRODUCT:
-            return self._by_columns(shape[0]) if self._is_wide((*root.operands[0].shape, *shape)) else BY_BATCH
-        # Staying with the columns of a batch-wide sum spares a wait, as in batch norm.
-        latest = max(kernel.needs, key=lambda need: (self.phase[need], need.stage), default=None)
-        columns = self._by_columns(shape[0])
-        return columns if kernel.kind is Kind.ELEMENTWISE and latest and self.split[latest] == columns else BY_BATCH
+        match kernel.kind:
+            case Kind.GATHER:
+                return self._slices_of_reader(kernel.nodes) or BY_BATCH
+            case Kind.SLICE:
+                return self._slices(root) or BY_BATCH
+            case Kind.PRODUCT if self._is_wide((*root.operands[0].shape, *shape)):
+                return Split("columns", shape[0], self.tile_width)
+            case Kind.ELEMENTWISE:
+                return self._followed(kernel) or BY_BATCH
+        return BY_BATCH
+
+    def _split_without_batch(self, kernel: Kernel) -> Split:
+        shape = kernel.extent[1]
+        if not shape or kernel.reductions or not (kernel.stage or kernel.updates):
+            return PRIVATE
+        if len(shape) == 1:
+            return self._followed(kernel) or Split("columns", shape[0], tile_width(self._vectors, 1))
+        if slices := self._slices_of_reader(kernel.root.operands[:1]):
+            return replace(slices, by="rows")
+        if shape[0] >= shape[1] and not self._is_wide(shape):
+            return Split("rows", shape[0])
+        return Split("columns", shape[1], tile_width(self._vectors, shape[0]))
+
+    def _followed(self, kernel: Kernel) -> Split | None:
+        """The columns of the last kernel that this one needs. Keeping to them spares a wait, as in batch norm."""
+        if not kernel.needs:
+            return None
+        split = self.split[max(kernel.needs, key=lambda need: (self.phase[need], need.stage))]
+        return split if split.by == "columns" and (split.size,) == kernel.extent[1] else None
 
     def _is_wide(self, matrix: tuple[int, ...]) -> bool:
         """Whether less passes between cores when each keeps some of the weights than when each keeps some rows."""

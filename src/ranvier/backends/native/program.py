@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-import ctypes
-import struct
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ranvier.backends.native import jit
 from ranvier.backends.native.arena import FAULT_OFFSET, Arena
-from ranvier.backends.native.emitter import HEADER, Signature, emit
+from ranvier.backends.native.arguments import Arrays, Header, Signature
+from ranvier.backends.native.emitter import emit
+from ranvier.backends.native.narrow import as_stored
 from ranvier.backends.native.plan import Plan
 from ranvier.backends.native.sources import Format
 from ranvier.backends.native.store import Store
 from ranvier.backends.native.targets import VECTORS, Target
 from ranvier.backends.native.team import MOST_PARTS
-from ranvier.backends.native.threads import Crew, Pace, useful_threads
+from ranvier.backends.native.threads import Crew, Pace
 from ranvier.backends.native.views import aligned_zeros
 from ranvier.graph import ROWS, Graph, Input, Setting
 from ranvier.machine import require_memory
 
-Arrays = Mapping[str, NDArray[Any]]
 _WORK_PER_CALL = 2_000_000_000  # multiply-adds a thread: some tens of milliseconds, after which Ctrl-C is heard
-_YIELD_CORE = ctypes.cast(
-    ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield,
-    ctypes.c_void_p,
-).value
 
 
 class NotFiniteError(ValueError):
@@ -71,6 +66,14 @@ def capacity_for(batch_size: int) -> int:
     return 1 << (batch_size - 1).bit_length()
 
 
+class _Memory(NamedTuple):
+    """An arena, with scratch for this many parts."""
+
+    parts: int
+    memory: NDArray[np.float32]
+    address: int
+
+
 class Program:
     """A graph compiled for stores like `stores` and arrays like `inputs`. Any number of threads may call it.
 
@@ -81,20 +84,20 @@ class Program:
         target, vectors = jit.host(), overrides.get().vectors
         self._target = replace(target, vectors=VECTORS[vectors]) if vectors else target
         nodes = graph.nodes()
-        self._shapes = {node.name: node.shape for node in nodes if isinstance(node, Input)}
         self._outputs = graph.outputs
-        self.plan = Plan(graph, capacity, self._target.vectors)
+        self.plan = Plan(as_stored(graph), capacity, self._target.vectors)
         self._arena = Arena(self.plan)
         self._signature = Signature(
             [store.shapes for store in stores],
-            {name: Format.of(inputs[name]) for name in self._shapes},
+            {node.name: (node.shape, Format.of(inputs[node.name])) for node in nodes if isinstance(node, Input)},
             list(graph.outputs),
             sorted({node.name for node in nodes if isinstance(node, Setting)}),
             ordered,
         )
-        self._pack = struct.Struct(f"{len(HEADER) + len(stores) + 3 * len(self._shapes) + len(graph.outputs)}q").pack
-        self._function = jit.load(self.text(self._target), self._target)
-        self._idle: list[tuple[int, NDArray[np.float32], int]] = []  # arenas: parts, memory, address
+        self._function = jit.load(
+            f"{graph}\n{capacity} {self._signature}", partial(self.text, self._target), self._target
+        )
+        self._idle: list[_Memory] = []
         self._pace = Pace()
 
     def text(self, target: Target) -> str:
@@ -104,15 +107,15 @@ class Program:
     def map(self, stores: Sequence[Store], inputs: Arrays, threads: int | None = None) -> list[NDArray[np.float32]]:
         """Each output for every row."""
         count = len(next(iter(inputs.values())))
-        outputs = [np.empty((count, *node.shape), np.float32) for node in self._outputs.values()]
+        outputs = self._empty_outputs(count, 1)
         work, forced = self.plan.work_per_row, overrides.get().threads
         with Crew(threads) as crew:
-            parts = forced or useful_threads(crew.most, work * count, 1)
+            parts = forced or crew.useful_size(work * count, 1)
             size = max(_WORK_PER_CALL // work, self.plan.block) * parts
             for start in range(0, count, size):
                 rows, length = slice(start, start + size), min(size, count - start)
                 some = {name: array[rows] for name, array in inputs.items()}
-                self._call(crew, parts, (length, length, 0, 0, 0, 0), stores, some, [out[rows] for out in outputs])
+                self._call(crew, parts, Header(length, length), stores, some, [out[rows] for out in outputs])
         return outputs
 
     def steps_for(self, crew: Crew, batch_size: int, most_steps: int, seconds: float) -> tuple[int, int]:
@@ -120,7 +123,7 @@ class Program:
         work = self.plan.work_per_row * batch_size + self.plan.work_per_step
         if forced := overrides.get().threads:
             return forced, min(most_steps, max(1, int(seconds * 4e10 / work)))
-        parts, steps = self._pace.choose(useful_threads(crew.most, work, most_steps), work, seconds)
+        parts, steps = self._pace.choose(crew.useful_size(work, most_steps), work, seconds)
         return parts, min(steps, most_steps)
 
     def run(
@@ -137,16 +140,16 @@ class Program:
     ) -> list[NDArray[np.float32]]:
         """A step for each `batch_size` rows of `order`. Gives each output for every row, or for every step."""
         count = len(order)
+        if batch_size > (self.plan.capacity or 0):
+            raise ValueError(f"The program was compiled for batches of at most {self.plan.capacity} rows.")
         steps = -(-count // batch_size)
         table = np.empty((steps, len(self._signature.settings)), np.float32)
         for column, name in enumerate(self._signature.settings):
             table[:, column] = batch_size if name == ROWS.name else settings[name]
             if name == ROWS.name:
                 table[-1, column] = count - (steps - 1) * batch_size
-        outputs = [
-            np.empty((count if node.batched else steps, *node.shape), np.float32) for node in self._outputs.values()
-        ]
-        header = (count, batch_size, order.ctypes.data, first_step, seed, table.ctypes.data)
+        outputs = self._empty_outputs(count, steps)
+        header = Header(count, batch_size, order.ctypes.data, table.ctypes.data, first_step, seed)
         started = perf_counter()
         self._call(crew, parts, header, stores, inputs, outputs)
         self._pace.record(parts, steps, perf_counter() - started)
@@ -156,32 +159,44 @@ class Program:
         self,
         crew: Crew,
         parts: int,
-        header: tuple[int, ...],
+        header: Header,
         stores: Sequence[Store],
         inputs: Arrays,
         outputs: Sequence[NDArray[np.float32]],
     ) -> None:
         arena = self._take_arena(parts)
-        _, memory, address = arena
         if parts > 1:
-            memory[:FAULT_OFFSET] = 0
-        words = [store.address for store in stores]
-        for name in self._shapes:
-            array = inputs[name]
-            words += array.ctypes.data, array.strides[0], array.strides[-1]
-        words += [output.ctypes.data for output in outputs]
-        if crew.run(self._function.call, self._pack(address, parts, *header, _YIELD_CORE, *words), parts):
+            arena.memory[:FAULT_OFFSET] = 0
+        arguments = self._signature.pack(arena.address, parts, header, stores, inputs, outputs)
+        if crew.run(self._function.call, arguments, parts):
             raise NotFiniteError
         self._idle.append(arena)
 
-    def _take_arena(self, parts: int) -> tuple[int, NDArray[np.float32], int]:
-        try:
-            arena = self._idle.pop()
-            if arena[0] >= parts:
+    def _take_arena(self, parts: int) -> _Memory:
+        """An arena that a failed call used is never handed back, so its fault word is always clear."""
+        with suppress(IndexError):
+            if (arena := self._idle.pop()).parts >= parts:
                 return arena
-        except IndexError:
-            pass
         size = self._arena.size(parts)
         require_memory(4 * size, "A batch's intermediate values", "Use a smaller batch or narrower layers.")
         memory = aligned_zeros(size)
-        return parts, memory, memory.ctypes.data
+        return _Memory(parts, memory, memory.ctypes.data)
+
+    def bind(self, store: Store, inputs: Arrays) -> Callable[[], NDArray[np.float32]]:
+        """A call of `map` on these very arrays, prepared once because that takes longer than a row does to compute.
+
+        It gives the first output. It is for one thread at a time, and only while `store` lives.
+        """
+        count = len(next(iter(inputs.values())))
+        arena, outputs, function = self._take_arena(1), self._empty_outputs(count, 1), self._function
+        arguments = self._signature.pack(arena.address, 1, Header(count, count), [store], inputs, outputs)
+
+        def call(_alive: object = (arena, inputs)) -> NDArray[np.float32]:
+            if function.call(arguments, 0):
+                raise NotFiniteError
+            return outputs[0].copy()
+
+        return call
+
+    def _empty_outputs(self, rows: int, steps: int) -> list[NDArray[np.float32]]:
+        return [np.empty((rows if node.batched else steps, *node.shape), np.float32) for node in self._outputs.values()]

@@ -31,24 +31,22 @@ def uniform(key: Int, first: Index) -> Vector:
 
 @cache
 def _shuffler() -> jit.Function:
-    """Fisher and Yates's shuffle. NumPy's would take a tenth of a small network's epoch."""
+    """Fisher and Yates's shuffle, inside out. NumPy's would take a tenth of a small network's epoch."""
     code = Code(jit.host())
     with code.entry(jit.ENTRY) as (arguments, _):
         order = code.load_pointer(arguments)
         count, seed, epoch = (code.load_int(code.advance(arguments, word, "i64")) for word in (1, 2, 3))
         key = mix(mix(seed, -2), epoch)
-        for last in code.range(1, count):
+        for last in code.range(0, count):
             other = ((mix(key, last) >> 32) * (last + 1)) >> 32
             here, there = code.advance(order, last, "i32"), code.advance(order, other, "i32")
-            ours, theirs = code.load_int(here, "i32"), code.load_int(there, "i32")
-            code.store_int(here, theirs, "i32")
-            code.store_int(there, ours, "i32")
+            code.store_int(here, code.load_int(there, "i32"), "i32")
+            code.store_int(there, last, "i32")
         code.finish(0)
-    return jit.load(code.text(), code.target)
+    return jit.load("permutation", code.text, code.target)
 
 
-def shuffled(rows: NDArray[np.int32], seed: int, epoch: int) -> NDArray[np.int32]:
-    """A permutation of `rows` that depends only on their number, the seed and the epoch."""
-    order = np.array(rows, np.int32)
+def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int32]:
+    order = np.empty(count, np.int32)
     _shuffler().call(struct.pack("4Q", order.ctypes.data, len(order), seed, epoch), 0)
     return order

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.backends.native.narrow import is_narrow, stored_shape
 from ranvier.backends.native.views import PANEL, Layout, aligned_zeros
 from ranvier.graph import Shape
 
@@ -17,7 +18,7 @@ def place(shapes: Mapping[str, Shape]) -> tuple[dict[str, int], int]:
     offsets, size = {}, 0
     for name, shape in shapes.items():
         offsets[name] = size
-        size += Layout.of(shape).size
+        size += Layout.of(stored_shape(shape)).size
     return offsets, size
 
 
@@ -43,7 +44,7 @@ class Store:
 
     def _pieces(self, name: str) -> Iterator[tuple[slice, NDArray[np.float32]]]:
         """Views that hold no padding, with the columns that each covers: the whole panels, then the last one."""
-        shape = self.shapes[name]
+        shape = stored_shape(self.shapes[name])
         memory = self._memory[self._offsets[name] :]
         panel_stride = Layout.of(shape).columns.panel_stride
         if panel_stride is None:
@@ -57,12 +58,14 @@ class Store:
             yield slice(whole * PANEL, None), panels[whole, :, : width % PANEL]
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
-        array = np.empty(self.shapes[name], np.float32)
+        shape = self.shapes[name]
+        array = np.empty(stored_shape(shape), np.float32)
         for columns, piece in self._pieces(name):
             array[..., columns] = piece.reshape(*array.shape[:-1], -1)
-        return array
+        return array.T.copy() if is_narrow(shape) else array
 
     def __setitem__(self, name: str, array: NDArray[np.float32]) -> None:
+        array = array.T if is_narrow(array.shape) else array
         for columns, piece in self._pieces(name):
             piece[...] = array[..., columns].reshape(piece.shape)
 

@@ -46,9 +46,9 @@ class Vectors:
 
 
 VECTORS = {
-    "avx512": Vectors(lanes=16, tile_heights=(6, 4), tile_vectors=4),
-    "avx2": Vectors(lanes=8, tile_heights=(6, 4), tile_vectors=2),
-    "neon": Vectors(lanes=4, tile_heights=(6, 4), tile_vectors=4),
+    "avx512": Vectors(lanes=16, tile_heights=(6, 5), tile_vectors=4),
+    "avx2": Vectors(lanes=8, tile_heights=(6, 5), tile_vectors=2),
+    "neon": Vectors(lanes=4, tile_heights=(6, 5), tile_vectors=4),
     "baseline": Vectors(lanes=4, tile_heights=(2,), tile_vectors=4),
 }
 

@@ -13,8 +13,8 @@ from ranvier.backends.native.values import Flag, Index, Int, Pointer
 MOST_PARTS = 62  # one bit each in a word
 _SIGNAL_WORDS = 16  # two cache lines
 SIGNAL_FLOATS = MOST_PARTS * 2 * _SIGNAL_WORDS * 2
-_SPINS_BEFORE_CLAIMING = 64
-_SPINS_BEFORE_YIELDING = 512
+_SPINS_BEFORE_CLAIMING = 256
+_SPINS_BEFORE_YIELDING = 1024
 
 
 class _Signals:

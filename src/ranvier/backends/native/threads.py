@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
+import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.machine import usable_cores
@@ -13,13 +18,21 @@ _LEAST_WORK_TO_WAKE = 10_000_000  # multiply-adds in a call, for each thread tha
 _PROBE_SECONDS = 0.002
 _PROBE_SHARE = 0.01  # of the running time may be lost to trying a slower count
 
+# Compiled code is handed this address, so that it links to nothing.
+if sys.platform == "win32":
+    YIELD_CORE = ctypes.cast(ctypes.windll.kernel32.SwitchToThread, ctypes.c_void_p).value or 0
+else:
+    _LIBC = ctypes.PyDLL(None)  # its calls are too short to give up the GIL for
+    YIELD_CORE = ctypes.cast(_LIBC.sched_yield, ctypes.c_void_p).value or 0
+
 
 class Crew:
     """Threads for one `with` block. None outlives it, which keeps a later fork safe."""
 
     def __init__(self, most: int | None = None) -> None:
-        self.most = min(most or MOST_PARTS, MOST_PARTS, usable_cores())
+        self._most = min(most or MOST_PARTS, MOST_PARTS)
         self._pool: ThreadPoolExecutor | None = None
+        self._helpers: dict[int, int | None] = {}  # each one's system identifier, and the core that it keeps off
 
     def __enter__(self) -> Crew:
         return self
@@ -28,24 +41,41 @@ class Crew:
         if self._pool:
             self._pool.shutdown()
 
+    def useful_size(self, step_work: int, steps: int) -> int:
+        """The most threads that could pay for themselves in one call."""
+        count = min(self._most, step_work // _LEAST_WORK_PER_PART, step_work * steps // _LEAST_WORK_TO_WAKE)
+        return min(count, usable_cores()) if count > 1 else 1
+
     def run(self, function: Callable[[bytes, int], int], arguments: bytes, count: int) -> int:
         if count == 1:
             return function(arguments, 0)
-        self._pool = self._pool or ThreadPoolExecutor(MOST_PARTS, "ranvier")
+        self._pool = self._pool or ThreadPoolExecutor(MOST_PARTS, "ranvier", self._enlist)
         try:
+            self._keep_apart()
             helpers = [self._pool.submit(function, arguments, thread) for thread in range(1, count)]
+            self._keep_apart()
             status = function(arguments, 0)
             for helper in helpers:
                 helper.result()
         except BaseException:
             self._pool.shutdown()  # the caller's arrays must outlive every thread that uses them
-            self._pool = None
+            self._pool, self._helpers = None, {}
             raise
         return status
 
+    def _enlist(self) -> None:
+        self._helpers[threading.get_native_id()] = None
 
-def useful_threads(most: int, step_work: int, steps: int) -> int:
-    return max(1, min(most, step_work // _LEAST_WORK_PER_PART, step_work * steps // _LEAST_WORK_TO_WAKE))
+    def _keep_apart(self) -> None:
+        """Linux may leave a woken thread on its waker's core for a long time, even while another core is idle."""
+        if sys.platform != "linux":
+            return
+        here = _LIBC.sched_getcpu()
+        for helper, avoided in list(self._helpers.items()):
+            if avoided != here:
+                self._helpers[helper] = here
+                with suppress(OSError):  # there may be no other core, or no permission
+                    os.sched_setaffinity(helper, os.sched_getaffinity(0) - {here})
 
 
 class Pace:

@@ -6,13 +6,16 @@ shape of the tile nor on how rows and columns are shared among threads.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.targets import Vectors
-from ranvier.backends.native.values import Index, Int, Vector
+from ranvier.backends.native.values import Index, Int, Pointer, Vector
 from ranvier.backends.native.views import PANEL, Axis, View, round_up
 
-_UNROLL = 4
+UNROLL = 4
+PARKED_ROWS = PANEL + 1
+_CACHED_ROWS = 1 << 16  # floats of `a` that the second-level cache keeps from one column of tiles to the next
 _CHAINS = 8  # independent sums that keep two multiply-add units of latency 4 busy
 
 
@@ -27,6 +30,17 @@ class Span:
     @staticmethod
     def of(count: int) -> "Span":
         return Span(0, count, count)
+
+
+class Meanwhile(NamedTuple):
+    """Writes side work, such as prefetching: before each tile, or in each turn of the loop over depth."""
+
+    each_tile: Callable[[], None] = lambda: None
+    each_turn: Callable[[], None] = lambda: None
+
+
+def count_tiles(vectors: Vectors, rows: int, columns: int, width: int) -> int:
+    return -(-rows // vectors.tile_heights[0]) * -(-columns // width)
 
 
 def tile_width(vectors: Vectors, most_rows: int) -> int:
@@ -56,71 +70,94 @@ def product(
     rows: Span,
     depth: Index,
     width: int,
-    before_tile: Callable[[Index], None] = lambda row: None,
+    parking: Pointer | None,
+    meanwhile: Meanwhile,
 ) -> Iterator[tuple[Index, Index, Vector]]:
     """Yield (row, column, sum over k < depth of a[row, k] * b[k, column]) for the caller to finish and store.
 
-    `width` is at most one tile. An `a` of None is all ones. A tile may read, and discard, up to 7 rows of `a` past
-    the span and the lanes of `b` up to the next whole vector. If `a`'s rows are cut into panels, the span starts one.
-    """
-    lanes = code.lanes
-    count = -(-width // lanes)
-    heights = _heights(code.target.vectors, rows.most, count)
-    # Sums leave the registers through the stack, so that the caller's code is written once and not once for each.
-    sums = View(code, code.allocate(heights[0] * count * lanes * 4), Axis(count * lanes), Axis(1))
+    `width` is at most one tile. An `a` of None is all ones. A tile may read the lanes of `b` up to the next whole
+    vector, and rows of `a` past the span: up to the next multiple of 16, and one more.
 
-    def limit(row: Index) -> Index:
-        panelled = a is not None and a.rows.panel_stride is not None and isinstance(row, Int)
-        return code.minimum(rows.stop, (row | (PANEL - 1)) + 1) if panelled else rows.stop
+    With `parking`, room for PARKED_ROWS rows of a tile, sums wait there and the caller's code is written once, in a
+    loop. Without, it is written for each register, which suits short code, and it also meets those rows past the span.
+    An `a` whose rows are cut into panels needs parking, and a span that starts a panel.
+    """
+    if parking is None:
+        yield from _in_registers(code, a, b, rows, depth, width, meanwhile)
+        return
+    parked = View(code, parking, Axis(round_up(width, PANEL)), Axis(1))
+    for first in code.range(rows.start, rows.stop, PANEL):
+        band = Span(0, code.minimum(rows.stop - first, PANEL), min(rows.most, PANEL))
+        for row, column, total in _in_registers(code, a and a.starting_at(first), b, band, depth, width, meanwhile):
+            parked[row, column] = total
+        for row in code.range(0, band.stop):
+            for start, size in groups(code, Span.of(width), PANEL):
+                for lane in range(0, size, code.lanes):
+                    yield first + row, start + lane, parked[row, start + lane]
+
+
+def _in_registers(
+    code: Code, a: View | None, b: View, rows: Span, depth: Index, width: int, meanwhile: Meanwhile
+) -> Iterator[tuple[Index, Index, Vector]]:
+    columns = range(0, width, code.lanes)
+    heights = _heights(code.target.vectors, rows.most, len(columns))
 
     def height_at(row: Int) -> Index:
         if len(heights) == 1:
             return heights[0]
-        # One short tile where it is enough, and two where a tall one would leave a sliver.
-        (tall, short), left = heights, limit(row) - row
-        near_end = code.select(code.less(tall, left), short, code.select(code.less(short, left), tall, short))
-        return code.select(code.less(2 * short, left), tall, near_end)
+        # Bit n is set if the last n rows are best begun with a short tile: 16 rows are 6 + 5 + 5.
+        tall, short = heights
+        begins_short = sum(1 << n for n in range(1, short * tall) if n < short or n % short == 0)
+        return tall - (tall - short) * (begins_short >> code.minimum(rows.stop - row, 63) & 1)
 
     for row, height in code.strides(rows.start, rows.stop, height_at):
-        before_tile(row)
+        meanwhile.each_tile()
         top = a and a.starting_at(row)
-        if len(heights) == 1:
-            _tile(code, top, b, depth, heights[0], count, sums)
-        for option in heights if len(heights) > 1 else ():
-            with code.when(code.equal(height, option)):
-                _tile(code, top, b, depth, option, count, sums)
-        for line in code.range(0, code.minimum(height, rows.stop - row) if heights[0] > 1 else 1):
-            for start, size in groups(code, Span.of(width), PANEL):
-                for lane in range(0, size, lanes):
-                    yield row + line, start + lane, sums[line, start + lane]
+        for option in heights:
+            with code.when(code.equal(height, option) if len(heights) > 1 else "true"):
+                for (line, column), total in _tile(code, top, b, depth, option, columns, meanwhile).items():
+                    yield row + line, column, total
 
 
 def _heights(vectors: Vectors, most_rows: int, count: int) -> tuple[int, ...]:
     heights = (_CHAINS // count,) if vectors.tile_heights[0] * count < _CHAINS else vectors.tile_heights
     if most_rows <= heights[0]:
         return (most_rows,)
-    return (heights[-1],) if most_rows <= 2 * heights[-1] else heights
+    return (-(-most_rows // 2),) if most_rows <= 2 * heights[-1] and len(heights) > 1 else heights
 
 
-def _tile(code: Code, a: View | None, b: View, depth: Index, height: int, count: int, result: View) -> None:
-    cells = [(row, vector * code.lanes) for row in range(height) for vector in range(count)]
+def _tile(
+    code: Code, a: View | None, b: View, depth: Index, height: int, columns: range, meanwhile: Meanwhile
+) -> dict[tuple[int, int], Vector]:
+    cells = [(line, column) for line in range(height) for column in columns]
     sums = [code.constant(0.0)] * len(cells)
 
     def add_term(k: Index) -> None:
-        right = [b[k, vector * code.lanes] for vector in range(count)]
-        for row in range(height):
-            left = a and a.splat(row, k)
-            for vector, factor in enumerate(right, row * count):
-                sums[vector] = left.multiply_add(factor, sums[vector]) if left else factor + sums[vector]
+        right = [b[k, column] for column in columns]
+        for line in range(height):
+            left = a.splat(line, k) if a else None
+            for cell, factor in enumerate(right, line * len(columns)):
+                sums[cell] = left.multiply_add(factor, sums[cell]) if left else factor + sums[cell]
 
-    unrolled = depth // _UNROLL * _UNROLL
-    for k in code.range(0, unrolled, _UNROLL, carrying=sums):
-        for step in range(_UNROLL):
+    unrolled = depth // UNROLL * UNROLL
+    for k in code.range(0, unrolled, UNROLL, carrying=sums):
+        meanwhile.each_turn()
+        if a and isinstance(depth, int) and (a.columns.panel_stride or 0) * depth // PANEL > _CACHED_ROWS:
+            _prefetch_rows(a, k, height)
+        for step in range(UNROLL):
             add_term(k + step)
     for k in code.range(unrolled, depth, carrying=sums):
         add_term(k)
-    for cell, total in zip(cells, sums, strict=True):
-        result[cell] = total
+    return dict(zip(cells, sums, strict=True))
+
+
+def _prefetch_rows(a: View, k: Index, height: int) -> None:
+    """Share a later panel's lines among the turns in this one. Hardware would not follow the jump between them."""
+    turns = PANEL // UNROLL
+    lines = -(-height // turns)
+    ahead = a.starting_at(k // UNROLL % turns * lines, k // PANEL * PANEL + 2 * PANEL)
+    for line in range(lines):
+        a.code.prefetch(ahead.address(line, 0))
 
 
 def transpose(code: Code, source: View, height: int, width: int, result: View) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
-
-import numpy as np
 
 if TYPE_CHECKING:
     from ranvier.backends.native.code import Code
@@ -16,7 +16,7 @@ Pointer: TypeAlias = str
 Flag: TypeAlias = str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Int:
     """A 64-bit integer: a register, known to be a multiple of `multiple`, plus a constant.
 
@@ -37,6 +37,9 @@ class Int:
 
     def combine(self, instruction: str, other: Index, multiple: int = 1) -> Int:
         return Int(self.code, self.code.pure("i64", f"{instruction} i64 {self}, {other}"), multiple)
+
+    def _reflected(self, instruction: str, other: int) -> Int:
+        return Int(self.code, self.code.pure("i64", f"{instruction} i64 {other}, {self}"))
 
     def __add__(self, other: Index) -> Int:
         if isinstance(other, int):
@@ -64,6 +67,9 @@ class Int:
     def __floordiv__(self, other: Index) -> Int:
         return self.combine("udiv", other)
 
+    def __rfloordiv__(self, other: int) -> Int:
+        return self._reflected("udiv", other)
+
     def __mod__(self, other: Index) -> Int:
         return self.combine("urem", other)
 
@@ -79,8 +85,11 @@ class Int:
     def __rshift__(self, other: Index) -> Int:
         return self.combine("lshr", other)
 
+    def __rrshift__(self, other: int) -> Int:
+        return self._reflected("lshr", other)
+
     def __rlshift__(self, other: int) -> Int:
-        return Int(self.code, self.code.pure("i64", f"shl i64 {other}, {self}"))
+        return self._reflected("shl", other)
 
 
 Index: TypeAlias = Int | int
@@ -92,11 +101,10 @@ def multiple_of(index: Index) -> int:
 
 def float_text(value: float) -> str:
     """LLVM spells a float as the bits of the double that equals it."""
-    with np.errstate(over="ignore"):
-        return f"0x{int(np.float64(np.float32(value)).view(np.uint64)):016X}"
+    return "0x" + struct.pack(">d", ctypes.c_float(value).value).hex().upper()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Vector:
     """float32 lanes.
 
@@ -198,7 +206,7 @@ class Vector:
 Lanes: TypeAlias = Vector | float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Words:
     """32-bit integer lanes, which wrap."""
 

@@ -1,0 +1,38 @@
+"""A matrix of a few columns, such as a regression's last weights, is stored transposed.
+
+As it stands, each of its rows would take a whole vector, mostly padding, through every product and update.
+"""
+
+from dataclasses import replace
+
+from ranvier.graph import Form, Graph, Node, Product, Reduce, Shape
+
+_MOST_COLUMNS, _FEWEST_ROWS = 4, 16
+_OTHER_FORM = {Form.PLAIN: Form.TRANSPOSED, Form.TRANSPOSED: Form.PLAIN}
+
+
+def is_narrow(shape: Shape) -> bool:
+    return len(shape) == 2 and shape[1] <= _MOST_COLUMNS and shape[0] >= _FEWEST_ROWS
+
+
+def stored_shape(shape: Shape) -> Shape:
+    return shape[::-1] if is_narrow(shape) else shape
+
+
+def as_stored(graph: Graph) -> Graph:
+    """The same computation on the stored shapes."""
+    twins: dict[Node, Node] = {}
+    for node in dict.fromkeys([*graph.nodes(), *graph.updates]):
+        operands = tuple(twins[operand] for operand in node.operands)
+        twin = replace(node, shape=stored_shape(node.shape), operands=operands)
+        if isinstance(twin, Product) and is_narrow(node.shape):
+            twin = replace(twin, operands=operands[::-1])
+        elif isinstance(twin, Product) and is_narrow(node.operands[1].shape):
+            twin = replace(twin, form=_OTHER_FORM[twin.form])
+        elif isinstance(twin, Reduce) and is_narrow(node.operands[0].shape):
+            twin = replace(twin, shape=operands[0].shape[1:])  # a step towards the total, so either axis will do
+        twins[node] = node if (twin.shape, twin.operands) == (node.shape, node.operands) else twin
+    return Graph(
+        {name: twins[node] for name, node in graph.outputs.items()},
+        {twins[variable]: twins[node] for variable, node in graph.updates.items()},  # type: ignore[misc]
+    )
