@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from internals import epoch_order, record_compilations, record_programs
-from support import Adamax, assert_same_bits, classes, classifier, differ, fit, stateful, unchanged
+from support import Adamax, assert_same_bits, classes, classifier, differ, fit, regressor, stateful, unchanged
 
 import ranvier as rv
 
@@ -200,3 +200,62 @@ def test_freezing_a_block_holds_all_inside_it_until_unfrozen():
     assert moved() == {"dense_2"}
     network.unfreeze()
     assert moved() == {"dense_1", "batch_norm_1", "dense_2"}
+
+
+def overfitted():
+    """Its best weights are from an early epoch, since the validation labels are wrong."""
+    network = classifier()
+    assert fit(network, X, Y, 6, validation=(X, (Y + 1) % 3)).best_epoch < 6
+    return network
+
+
+def test_a_frozen_layer_keeps_the_weights_that_were_seen():
+    network = overfitted()
+    seen = network.weights["dense_1.weight"]
+    network.freeze("dense_1")
+    fit(network, X, Y, 1, validation=(X, Y))
+    np.testing.assert_array_equal(network.weights["dense_1.weight"], seen)
+
+
+def test_dropping_the_best_weights_is_pointed_out():
+    with pytest.warns(UserWarning, match="best weights .* are dropped"):
+        fit(overfitted(), X, Y, 1)
+
+
+def test_a_callback_works_on_the_current_weights_and_leaves_patience_alone():
+    plain, touched, losses, validation = classifier(), classifier(), [], (X, (Y + 1) % 3)
+
+    def touch(network, _):
+        losses.append(network.evaluate(*validation).loss)
+        network.set_weights(network.weights)
+
+    history = fit(touched, X, Y, validation=validation, patience=3, callbacks=[touch])
+    assert history.epochs == fit(plain, X, Y, validation=validation, patience=3).epochs
+    assert losses == history.validation_loss
+    assert_same_bits(touched.weights, plain.weights)
+
+
+def test_divergence_leaves_the_better_of_the_checkpoint_and_the_start(tmp_path):
+    path, network = tmp_path / "run.rvn", regressor()
+    with pytest.raises(rv.DivergenceError):
+        fit(regressor(2.0), X, X[:, 0], 50, None, checkpoint=path)
+    assert_same_bits(rv.load(path).weights, network.weights)
+
+    def wreck(network, epoch):
+        if epoch.number == 5:
+            network.optimizer = rv.SGD(1e30)
+
+    with pytest.raises(rv.DivergenceError):
+        fit(network, X, X[:, 0], 50, checkpoint=path, callbacks=[wreck])
+    assert len(rv.load(path).history) == 5
+
+
+def test_the_last_of_many_quick_epochs_is_always_saved(tmp_path):
+    fit(classifier(), X, Y, 200, checkpoint=tmp_path / "run.rvn")
+    assert len(rv.load(tmp_path / "run.rvn").history) == 200
+
+
+def test_a_copy_keeps_metadata_as_it_is():
+    network = classifier()
+    network.metadata[0] = {"cat"}
+    assert copy.deepcopy(network).metadata == {0: {"cat"}}

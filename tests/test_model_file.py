@@ -29,6 +29,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("version", range(1, file.FORMAT + 1))
+@pytest.mark.filterwarnings("ignore:With no validation data")
 def test_the_sample_of_each_format_loads_predicts_and_resumes(version):
     network = rv.load(SAMPLES / f"format-{version}.rvn")
     expected = json.loads((SAMPLES / f"format-{version}.json").read_text())
@@ -175,7 +176,7 @@ def test_a_full_disk_leaves_the_old_file(path, monkeypatch):
 
 def test_metadata_that_cannot_be_saved_leaves_the_old_file(path):
     network, before = classifier(), path.read_bytes()
-    network.metadata["rows"] = X
+    network.metadata["seen"] = {1, 2}
     with pytest.raises(TypeError, match="metadata must hold only what JSON can"):
         network.save(path)
     assert path.read_bytes() == before

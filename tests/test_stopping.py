@@ -99,6 +99,7 @@ def test_new_validation_rows_are_not_compared_with_the_old_rows_score():
     assert fit(network, X, Y, 2, validation=harder).best == network.evaluate(*harder)
 
 
+@pytest.mark.filterwarnings("ignore:With no validation data")
 def test_training_continues_from_the_last_weights_and_not_the_best():
     network, twin = classifier(), classifier()
     assert fit(network, X, Y, 30, validation=VALIDATION).best_epoch < 30

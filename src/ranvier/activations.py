@@ -28,7 +28,8 @@ def resolve(activation: ActivationLike) -> str | Formula:
     formula = trace(activation, 1, f"the activation {getattr(activation, '__name__', '')}".strip())
     if len(formula.results) != 1:
         raise FormulaError(f"An activation must return one number, not {len(formula.results)}.")
-    return formula
+    # Known by name, a loss can see that it would apply the same function again.
+    return "sigmoid" if formula == trace(ops.sigmoid, 1) else formula
 
 
 def _function(activation: ActivationLike) -> Callable[[Scalar], Number]:
@@ -38,6 +39,8 @@ def _function(activation: ActivationLike) -> Callable[[Scalar], Number]:
 def activate(activation: ActivationLike, x: Node) -> Node:
     if activation != "softmax":
         return apply(_function(activation), x)
+    if x.shape == (1,):
+        raise ValueError("softmax of a single unit is always 1. Use 'sigmoid', or a unit for each class.")
     _, powers = shifted_powers(x)
     return apply(lambda power, total: power / total, powers, reduce(powers, "features"))
 

@@ -1,3 +1,4 @@
+import json
 import signal
 from pathlib import Path
 
@@ -135,6 +136,9 @@ def test_ctrl_c_scores_and_saves(ranvier, blobs, monkeypatch, recwarn):
         ("one_class.npz --task regression", "nothing to learn"),
         ("narrow_test.npz", "has 2 values in each row, but the model takes 3"),
         ("other_test.npz", "knows none of the labels"),
+        ("gaps.npz", "missing labels, saved as 'nan'"),
+        ("spelled.npz", "numbers as text"),
+        ("stamps.npz", "vary too little for their size"),
         ("only_test.npz", "no rows to train on"),
         ("blobs.npz --hidden 16,x", "--hidden takes"),
         ("blobs.npz --hidden 9999999,9999999", "GB"),
@@ -155,11 +159,15 @@ def test_bad_input_is_named_and_leaves_the_old_model(ranvier, blobs, arguments, 
     np.savez("other_test", x=x, y=y, x_test=x, y_test=y.astype(str))
     np.savez("only_test", x_test=x, y_test=y)
     Path("table.csv").write_text("a,b\n1,2\n")
-    Path("model.rvn").write_text("old")
+    np.savez("gaps", x=x, y=np.where(y, y, np.nan).astype(str))
+    np.savez("spelled", x=x, y=x[:, 1].round(1).astype(str))
+    np.savez("stamps", x=x, y=1.7e9 + x[:, 1] + 0.5)
+    rv.Network([rv.Dense(1)], 1, "mse").save("model.rvn")
+    old = Path("model.rvn").read_bytes()
     code, out, err = ranvier(f"train {arguments} -o model.rvn")
     assert (code, out) == (1, "")
     assert cause in err.splitlines()[-1]
-    assert Path("model.rvn").read_text() == "old"
+    assert Path("model.rvn").read_bytes() == old
 
 
 @pytest.mark.parametrize(
@@ -179,3 +187,24 @@ def test_mnist(ranvier):
     assert (trained["parameters"], trained["scored_on"], trained["rows"]) == (13_002, "test", 10_000)
     assert trained["accuracy"] > 0.945
     assert ranvier("evaluate digits.rvn --json", MNIST).json["accuracy"] == trained["accuracy"]
+
+
+def test_a_file_that_is_not_a_model_is_never_replaced(ranvier, blobs):
+    Path("notes.txt").write_text("mine")
+    assert "is not a model" in ranvier(f"train blobs.npz {QUICK} -o notes.txt").err
+    assert Path("notes.txt").read_text() == "mine"
+
+
+def test_channels_of_very_different_sizes_are_learned(ranvier):
+    x = np.random.default_rng(0).normal(size=(1000, 3, 2)) * [1, 500] + [0, 101_325]
+    np.savez("sensors", x=x, y=x[:, 0, 0] > 0, x_val=x)
+    code, out, err = ranvier(f"train sensors.npz {QUICK} --json")
+    assert code == 0
+    assert json.loads(out)["accuracy"] > 0.9
+    assert "Not used: 'x_val'" in err
+
+
+def test_a_score_near_the_baseline_is_pointed_out(ranvier, blobs):
+    np.savez("noise", x=blobs[0], y=np.random.default_rng(0).normal(size=300))
+    assert "hardly better than the baseline" in ranvier(f"train noise.npz {QUICK}").out
+    assert "hardly better" not in ranvier(f"train blobs.npz {QUICK}").out

@@ -59,10 +59,12 @@ def test_constant_columns_are_silenced_and_rounding_is_not_magnified():
 
 
 @pytest.mark.parametrize(("shape", "element"), [((9, 4), np.uint8), ((9, 2, 2), np.float32)])
-def test_pixels_share_one_scale(shape, element):
+def test_pixels_are_divided_by_their_own_range(shape, element):
     x = np.random.default_rng(0).integers(0, 256, shape).astype(element)
+    x.reshape(9, 4)[:, 0] = [1] + [0] * 8
     offset, scale, _ = scaling_of(x)
-    np.testing.assert_allclose([offset, 1 / scale], [[x.mean()] * 4, [3 * x.std()] * 4], rtol=1e-5)
+    columns = x.reshape(9, 4).astype(float)
+    np.testing.assert_allclose([offset, 1 / scale], [columns.mean(axis=0), np.ptp(columns, axis=0)], rtol=1e-5)
 
 
 def test_scaling_makes_no_copy():

@@ -49,6 +49,11 @@ def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
     moments = column_moments(y, parts.training)
     if not moments.deviation.any():
         raise ValueError(f"Every training label in {data.y_name} is the same, so there is nothing to learn.")
+    if moments.blurred_columns():
+        raise ValueError(
+            f"The labels in {data.y_name} vary too little for their size: a network's answers have about 7 digits. "
+            "Subtract a typical value from them."
+        )
     network = _network(data, parts.training, y.shape[1], "mse", recipe)
     exam = _exam(network, data, test, parts.held_out)
     standardised = (y - moments.mean) / np.where(moments.deviation > 0, moments.deviation, 1)

@@ -1,5 +1,7 @@
 """What a finished run of training tells the user."""
 
+from typing import Any
+
 from ranvier.cli.fitting import Fitted
 from ranvier.cli.recipe import Recipe
 from ranvier.cli.scoring import Result, classes_of, task_of
@@ -12,6 +14,7 @@ _ENDINGS: dict[StopReason, str] = {
     "time_limit": "; stopped at the time limit",
     "interrupt": "; stopped by Ctrl-C",
 }
+_NEAR_BASELINE = 0.95
 _NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])
 
 
@@ -36,4 +39,13 @@ def report(fitted: Fitted, recipe: Recipe) -> Result:
     lines = [f"Trained {network.n_parameters:,} parameters for {length} in {history.seconds:.1f} s{ending}{kept}"]
     if recipe.target_accuracy and history.stopped != "target":
         lines.append(f"The accuracy asked for, {recipe.target_accuracy:.2%}, was not reached.")
-    return Result(record | score.record, lines + score.lines)
+    return Result(record | score.record, lines + score.lines + _doubts(score.record))
+
+
+def _doubts(score: dict[str, Any]) -> list[str]:
+    """A model that removes under a twentieth of the baseline's error has learned next to nothing."""
+    if "accuracy" in score and 1 - score["accuracy"] > _NEAR_BASELINE * (1 - score["baseline_accuracy"]):
+        return ["That is hardly better than the baseline. If the labels are amounts, use --task regression."]
+    if "rmse" in score and score["rmse"] > _NEAR_BASELINE * score["baseline_rmse"]:
+        return ["That is hardly better than the baseline: these inputs may not predict the labels."]
+    return []

@@ -14,7 +14,9 @@ from ranvier.cli.recipe import Recipe
 from ranvier.cli.report import report
 from ranvier.data.arrays import find_arrays
 from ranvier.data.tasks import Decision, Task, infer_task
+from ranvier.data.wording import listed
 from ranvier.files import check_writable
+from ranvier.network.file import looks_like_a_model
 from ranvier.optimizers import OPTIMIZERS
 
 
@@ -63,6 +65,8 @@ def train(
         raise ValueError(f"{data} holds a test split, but no rows to train on.")
     if output is not None:
         _check_output(output, files.paths)
+    if files.unused:
+        note(f"Not used: {listed(files.unused)}.")
     splits = {name: split.read() for name, split in files.splits.items()}
     decision = Decision(task, "--task says so") if task else infer_task(splits["train"].y)
     note(f"This is {decision.task}, because {decision.reason}." + ("" if task else " To overrule that, use --task."))
@@ -103,3 +107,5 @@ def _check_output(output: Path, inputs: Iterable[Path]) -> None:
     check_writable(output)
     if output.exists() and any(map(output.samefile, inputs)):
         raise ValueError(f"Cannot write {output}: it is one of the data files. Give -o another name.")
+    if output.exists() and output.stat().st_size and not looks_like_a_model(output):
+        raise ValueError(f"Cannot write {output}: it exists and is not a model. Give -o another name, or delete it.")

@@ -40,6 +40,7 @@ class Split(NamedTuple):
 @dataclass(frozen=True)
 class ArrayFiles:
     splits: dict[str, Split]  # "train", "test" or both. Data with no split of its own is "train"
+    unused: list[str]  # other arrays that lie beside them
 
     @property
     def paths(self) -> set[Path]:
@@ -54,7 +55,7 @@ def find_arrays(data: Path, labels: Path | None = None) -> ArrayFiles:
     elif _starts_with(data, NPZ_MAGIC):
         stored = [_Stored(key, f"{data}:{key}", data, partial(read_npz, data, key)) for key in list_npz(data)]
     elif labels is not None:
-        return ArrayFiles({"train": Split(_file(data), _file(labels))})
+        return ArrayFiles({"train": Split(_file(data), _file(labels))}, [])
     else:
         _read_file(data)  # so that a file of another kind is named as such
         raise ValueError(f"{data} is a single array. Name the file of its labels with --labels, or give its folder.")
@@ -62,7 +63,8 @@ def find_arrays(data: Path, labels: Path | None = None) -> ArrayFiles:
         raise ValueError(
             f"--labels goes with a single IDX or .npy file. The labels of {data} are looked for inside it."
         )
-    return ArrayFiles(_pair(data, stored))
+    arrays = [each for each in stored if each.path.suffix in (".npy", ".npz")]
+    return ArrayFiles(_pair(data, stored), [each.key for each in arrays if not _role(each.key)])
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:

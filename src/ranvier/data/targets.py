@@ -1,5 +1,7 @@
 """Turns the user's labels into what a network trains on and is scored against."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,8 @@ from ranvier.data.wording import counted, listed
 
 Label = str | bool | int | float
 UNKNOWN = -1
+_MOST_NUMERIC_CLASSES = 20
+_DECIMAL = re.compile(r"-?\d+\.\d+(e[-+]\d+)?")
 
 
 def _distinct(data: Rows) -> tuple[list[Label], Indices]:
@@ -29,6 +33,14 @@ def find_classes(data: Rows) -> list[Label]:
         raise ValueError(f"Every label in {data.y_name} is {classes[0]!r}. Classification needs at least two classes.")
     if len(classes) == len(data) > 2:
         raise ValueError(f"Every label in {data.y_name} is different, so they are not classes that can be learned.")
+    if missing := [label for label in classes if isinstance(label, str) and label.strip() in ("", "nan", "<NA>")]:
+        raise ValueError(
+            f"{data.y_name} has missing labels, saved as {missing[0]!r}. Drop those rows, or name the class."
+        )
+    if len(classes) > _MOST_NUMERIC_CLASSES and all(
+        isinstance(each, str) and _DECIMAL.fullmatch(each) for each in classes
+    ):
+        raise ValueError(f"{data.y_name} holds numbers as text, such as {classes[0]!r}. Save them with astype(float).")
     return classes
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ranvier.network.model import Model, Targets
 MOST_ROWS = 2**31 - 1
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 _SCAN_ELEMENTS = 1 << 20
+_TEXT_HINT = "Fill in what is missing, and number any text with np.unique(column, return_inverse=True)."
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,20 @@ def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
             raise ValueError(f"{name} has masked values. Fill them in, or drop their rows.")
     try:
         array = np.asarray(values)
-        if array.dtype in READABLE:
-            return array
-        if array.dtype.kind in "iufO" and array.ndim:
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype in READABLE:
+        return array
+    if array.dtype.kind in "iufO" and array.ndim:
+        try:
             with np.errstate(over="ignore"):
                 return array.astype(np.float32)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+        except (TypeError, ValueError, OverflowError):
+            wrong = ~np.vectorize(lambda cell: isinstance(cell, Real | np.bool_), [bool])(array)
+            _refuse(name, array, wrong, f"Every value must be a number. {_TEXT_HINT}")
     found = f"{array.dtype.name} values such as {array.flat[0]}" if array.ndim and array.size else repr(values)
-    raise TypeError(f"{name} must be an array of real numbers, not {found}.")
+    hint = f" {_TEXT_HINT}" if array.dtype.kind in "US" else ""
+    raise TypeError(f"{name} must be an array of real numbers, not {found}.{hint}")
 
 
 def features(model: Model, x: ArrayLike, name: str = "x") -> NDArray[Any]:

@@ -59,11 +59,16 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise ModelFileError(f"{path} is damaged: {cause}.") from error
 
 
+def looks_like_a_model(path: PathLike) -> bool:
+    """From its first bytes, so it may yet be damaged."""
+    with Path(path).open("rb") as file:
+        return f'"{_KEY}"'.encode() in file.read(64)
+
+
 def read(path: PathLike) -> ModelFile:
     from safetensors import SafetensorError, safe_open
 
-    with Path(path).open("rb") as file:  # first, for the system's own errors about the path
-        start = file.read(64)
+    is_ours = looks_like_a_model(path)  # first, for the system's own errors about the path
     try:
         with safe_open(path, "numpy") as opened, blaming(path):
             text = (opened.metadata() or {}).get(_KEY)
@@ -81,6 +86,8 @@ def read(path: PathLike) -> ModelFile:
                 raise ValueError("its checksum does not match its contents")
             return ModelFile(header["format"], header["version"], contents)
     except SafetensorError as error:
-        if f'"{_KEY}"'.encode() in start:
+        if is_ours:
             raise ModelFileError(f"{path} is cut short or damaged ({error}). Copy or save it again.") from None
-        raise ModelFileError(f"{path} is {'not a Ranvier model file' if start else 'empty'}.") from None
+        raise ModelFileError(
+            f"{path} is {'not a Ranvier model file' if Path(path).stat().st_size else 'empty'}."
+        ) from None

@@ -52,6 +52,11 @@ class Model:
                 f"This loss applies {self.loss.link} to the last layer's output, which has already been through "
                 f"{last}. Leave out the last activation."
             )
+        if self.loss.link == "sigmoid" and last in ("relu", "step"):
+            raise ValueError(
+                f"After {last}, an output is never negative, so binary_cross_entropy could never answer no. "
+                "Leave out the last activation."
+            )
 
     def definition(self) -> dict[str, Any]:
         """The arguments of `define`."""
@@ -212,8 +217,8 @@ def define(
     shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in sizes)
     if len(shape) != 1:
         raise ValueError(
-            f"input_shape must be one row's number of features, such as ({math.prod(shape)},), not {shape}. "
-            "Flatten each row with x.reshape(len(x), -1)."
+            f"input_shape must be one row's number of features, not {shape}. Leave out the number of rows; and "
+            f"flatten rows of this shape to a size such as ({math.prod(shape)},) with x.reshape(len(x), -1)."
         )
     penalties = checks.non_negative("l1", l1), checks.non_negative("l2", l2)
     model = Model(

@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ranvier import checks, optimizers
 from ranvier.backends.native import Store
-from ranvier.files import PathLike, check_writable
+from ranvier.files import PathLike
 from ranvier.graph import Shape
 from ranvier.layers import BatchNorm, Layer
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
 from ranvier.network import file, snapshot
+from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Examples, as_numbers, examples, features, refuse_not_finite
 from ranvier.network.history import Epoch, History, Score
@@ -26,7 +27,7 @@ from ranvier.network.model import Model, define
 from ranvier.network.state import State
 from ranvier.network.stopping import Stopping
 from ranvier.network.summary import count_parameters, summarise
-from ranvier.network.training import Course, Run
+from ranvier.network.training import Course, DivergenceError, Run
 from ranvier.optimizers import Optimizer
 
 Weights = dict[str, NDArray[np.float32]]
@@ -117,9 +118,10 @@ class Network:
         return self._model.frozen
 
     def freeze(self, *names: str) -> None:
-        """Keep these layers, and any inside them, from changing in training."""
+        """Keep these layers, and any inside them, as they are in `weights`, from which training then continues."""
         frozen = {*self.frozen, *self._within(names)}
         self._redefine(frozen=[name for name in self.layers if name in frozen])
+        self._state.weights = self._state.predicting.copy()
 
     def unfreeze(self, *names: str) -> None:
         """Let these layers, or with no names all of them, learn again."""
@@ -148,10 +150,10 @@ class Network:
             if array.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, not {array.shape}.")
             refuse_not_finite({name: array})
+            if name.endswith(".variance") and array.min() < 0:
+                raise ValueError(f"{name} cannot be negative, but holds {array.min()}.")
             store[name] = array
-        self._state.weights = store
-        self._state.forget_best()
-        self._state.position.renew_patience()
+        self._state.continue_from(store)
 
     def fit(
         self,
@@ -182,7 +184,7 @@ class Network:
         target_accuracy, target_loss: stop on reaching these, on the validation data if there is any.
         threads: the most to use. The result is the same on any number.
         callbacks: each is called with (network, epoch) after every epoch, and may return True to stop.
-        checkpoint: a file that is saved after every epoch and when training stops.
+        checkpoint: a file that is saved after epochs, as often as costs little, and when training stops.
         """
         model = self._model
         data = examples(model, x, y, sample_weight)
@@ -191,8 +193,6 @@ class Network:
         size = len(data) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data))
         if size == 1 and any(isinstance(layer, BatchNorm) for layer in self.layers.values()):
             warnings.warn("In batches of one row, BatchNorm passes nothing on. Use LayerNorm.", stacklevel=2)
-        if checkpoint is not None:
-            check_writable(checkpoint)
         course = Course(
             data,
             None if validation is None else self._validation(validation),
@@ -202,7 +202,7 @@ class Network:
             stopping,
             progress,
             [partial(callback, self) for callback in _check_callbacks(callbacks)],
-            (lambda: None) if checkpoint is None else partial(self.save, checkpoint),
+            None if checkpoint is None else Checkpoint(checkpoint, self.save),
         )
         return self._run(course)
 
@@ -220,11 +220,22 @@ class Network:
             before = state.copy()
             try:
                 return Run(self, course).train()
-            except BaseException:
+            except BaseException as error:
                 self._state, self._engine = before, engine
+                if isinstance(error, DivergenceError) and course.checkpoint and course.checkpoint.saves:
+                    self._replace_if_worse(course.checkpoint.path, course.data)
                 raise
         finally:
             self._fitting.release()
+
+    def _replace_if_worse(self, path: PathLike, data: Examples) -> None:
+        """Weights run away for some epochs before they overflow, so a diverged run's checkpoint may hold such ones."""
+        theirs, ours = (
+            each._engine.evaluate(each._state.weights, data, None).loss
+            for each in (self.from_contents(file.read(path).contents), self)
+        )
+        if not theirs <= ours:
+            self.save(path)
 
     def predict(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float32]:
         """Shape (rows, outputs): probabilities under a cross-entropy loss, otherwise values."""
@@ -264,10 +275,10 @@ class Network:
 
     def save(self, path: PathLike, *, training_state: bool = True) -> None:
         """Write a file for `ranvier.load`. Without `training_state` it is smaller, but cannot resume exactly."""
-        file.write(path, self._describe(training_state))
+        file.write(path, self._describe(training_state, self.metadata))
 
-    def _describe(self, training_state: bool) -> file.Contents:
-        return snapshot.describe(snapshot.Snapshot(self._model, self.seed, self._state, self.metadata), training_state)
+    def _describe(self, training_state: bool, metadata: dict[str, Any]) -> file.Contents:
+        return snapshot.describe(snapshot.Snapshot(self._model, self.seed, self._state, metadata), training_state)
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Network:
@@ -276,7 +287,7 @@ class Network:
         return network
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_contents, (self._describe(training_state=True),)
+        return type(self).from_contents, (self._describe(True, {}),), {"metadata": self.metadata}
 
 
 def _check_callbacks(callbacks: Any) -> list[Any]:

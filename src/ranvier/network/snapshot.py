@@ -27,7 +27,7 @@ def describe(snapshot: Snapshot, training_state: bool) -> Contents:
     model, seed, state, metadata = snapshot
     stores, position = {"weights": state.predicting}, Position(step=state.position.step)
     if training_state:
-        stores, position = stores | {"moments": state.moments}, state.position
+        stores, position = {"weights": state.best or state.weights, "moments": state.moments}, state.position
         if state.best:
             stores["latest"] = state.weights
     try:

@@ -34,10 +34,17 @@ class State:
     best: Store | None = None  # the weights that scored best on validation data; replaced, never changed
     position: Position = field(default_factory=Position)
     history: list[Epoch] = field(default_factory=list)
+    in_callback: bool = False  # a callback sees and changes the weights that are being trained, not the best ones
 
     @property
     def predicting(self) -> Store:
-        return self.best or self.weights
+        return self.weights if self.best is None or self.in_callback else self.best
+
+    def continue_from(self, weights: Store) -> None:
+        self.weights = weights
+        if not self.in_callback:
+            self.forget_best()
+            self.position.renew_patience()
 
     def forget_best(self) -> None:
         self.best = self.position.best_epoch = None

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.backends.native import Crew
+from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine, naming_bad_values
 from ranvier.network.examples import Examples
 from ranvier.network.history import Epoch, History, Score, StopReason
@@ -20,7 +21,7 @@ from ranvier.network.model import RATE, STEP
 from ranvier.network.progress import Report, reporting
 from ranvier.network.state import State
 from ranvier.network.stopping import Interrupts, Stopping
-from ranvier.schedules import Schedule
+from ranvier.schedules import LinearDecay, Schedule
 
 _CALL_SECONDS = 0.04  # between looks at the clock and at Ctrl-C
 
@@ -49,7 +50,7 @@ class Course:
     stopping: Stopping
     progress: bool
     callbacks: Sequence[Callable[[Epoch], object]]
-    checkpoint: Callable[[], None]
+    checkpoint: Checkpoint | None
 
 
 class Run:
@@ -75,11 +76,11 @@ class Run:
         ):
             while not stopped and len(state.history) - self._first_epoch != most:
                 stopped = self._finish_epoch(crew, report) or self._close_epoch(report)
-                if not state.position.rows_done or stopped:
-                    course.checkpoint()
+                if course.checkpoint:
+                    course.checkpoint.save(is_last=bool(stopped) or len(state.history) - self._first_epoch == most)
         epochs, position = tuple(state.history[self._first_epoch :]), state.position
         if stopped == "interrupt":
-            warnings.warn(f"Interrupted at step {position.step:,}. Call fit again to continue.", stacklevel=3)
+            warnings.warn(f"Interrupted at step {position.step:,}. Call fit again to continue.", stacklevel=4)
         best = self._best if state.best else None
         best_epoch = position.best_epoch if best else None
         return History(epochs, stopped or "epochs", position.step, monotonic() - self._started, best_epoch, best)
@@ -90,6 +91,12 @@ class Run:
             position.epoch_rows, position.rows_done, position.sums = len(course.data), 0, {}
             position.renew_patience()
         if course.validation is None:
+            if state.best and position.best_epoch != len(state.history):
+                warnings.warn(
+                    f"With no validation data, the best weights (epoch {position.best_epoch}) are dropped and training "
+                    "continues from the last ones. To continue from the best, first call net.set_weights(net.weights).",
+                    stacklevel=5,
+                )
             state.forget_best()
         elif state.best:
             # Scored again, since these may not be the rows that chose it.
@@ -112,6 +119,11 @@ class Run:
         if not formula.evaluate(epoch - position.schedule_start + np.array([0, 0.5, 1]), position.horizon).any():
             message = "The schedule has reached a learning rate of 0, so nothing is learned. Assign a new optimizer."
             warnings.warn(message, stacklevel=6)
+
+        if isinstance(schedule, LinearDecay) and schedule.warmup > position.horizon:
+            raise ValueError(
+                f"The warm-up, {schedule.warmup:g} epochs, is longer than the horizon, {position.horizon:g}."
+            )
 
         def rates(fractions: NDArray[np.float64]) -> NDArray[np.float64]:
             values = formula.evaluate(epoch - position.schedule_start + fractions, position.horizon)
@@ -163,12 +175,13 @@ class Run:
         report(done + position.rows_done / position.epoch_rows, history[-1] if done else None)
 
     def _require_finite(self, is_finite: bool, what: str) -> None:
-        if not is_finite:
-            raise DivergenceError(
-                f"Training diverged in epoch {len(self._state.history) + 1}: {what} no longer finite. Lower the "
-                "learning rate, scale x and y to be near 1, or give the optimizer a clip_norm. The network is as it "
-                "was before this call."
-            )
+        if is_finite:
+            return
+        raise DivergenceError(
+            f"Training diverged in epoch {len(self._state.history) + 1}: {what} not finite. Lower the learning rate, "
+            "scale x and y to be near 1, or give the optimizer a clip_norm. In a formula of your own, look for a log "
+            "or root of a negative number. The network is as it was before this call."
+        )
 
     def _close_epoch(self, report: Report) -> StopReason | None:
         course, state, position, engine = self._course, self._state, self._state.position, self._trainee._engine
@@ -190,11 +203,7 @@ class Run:
         tired = stopping.patience is not None and position.stale_epochs >= stopping.patience
         if tired or stopping.patience is None:
             position.renew_patience()  # only a wait still under way carries over, since the next fit may be a new task
-        asked = False
-        for callback in course.callbacks:
-            with self._interrupts.allowed():
-                answer = callback(epoch)
-                asked |= isinstance(answer, bool | np.bool_) and bool(answer)
+        asked = self._call_back(epoch)
         reasons: dict[StopReason, bool] = {
             "interrupt": self._interrupts.heard,
             "target": reached,
@@ -202,6 +211,16 @@ class Run:
             "callback": asked,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def _call_back(self, epoch: Epoch) -> bool:
+        """Whether any callback asks to stop."""
+        answers = []
+        self._state.in_callback = True
+        for callback in self._course.callbacks:
+            with self._interrupts.allowed():
+                answers.append(callback(epoch))
+        self._state.in_callback = False
+        return any(isinstance(answer, bool | np.bool_) and answer for answer in answers)
 
     def _keep_best(self, training: Score, validation: Score | None, reached_target: bool) -> None:
         state, position, badness = self._state, self._state.position, self._course.stopping.badness
