@@ -35,3 +35,16 @@ def test_memory_is_flat_over_many_networks():
         print(megabytes() - before)
     """
     assert float(output_of(python(PRELUDE + script))) < 1.5
+
+
+def test_a_large_batch_leaves_no_memory_behind():
+    script = """
+        network = rv.Network([rv.Dense(64), rv.BatchNorm(), rv.Dense(3)], 100, "cross_entropy")
+        data = classes(60_000, 100)
+        fit(network, *data, 1)
+        before = megabytes()
+        fit(network, *data, 1, None)
+        network.gradients(*data)
+        print(megabytes() - before)
+    """
+    assert float(output_of(python(PRELUDE + script))) < 30

@@ -155,3 +155,9 @@ def test_a_root_has_no_slope_where_its_argument_is_clamped():
 def test_conditions_combine():
     formula = trace(lambda x: 2 * ((x > 0) & (x < 2)) + ((x < 0) | (+x > 2)), 1)
     assert formula.evaluate([-1, 0, 1, 2, 3]).tolist() == [1, 0, 2, 0, 1]
+
+
+def test_powers_of_zero():
+    network = rv.Network([rv.Activation(lambda x: 0.0**x)], 1, "mae")
+    assert network.predict([0.0, 2.0]).ravel().tolist() == [1, 0]
+    assert network.input_gradients([2.0], [-1]).item() == 0

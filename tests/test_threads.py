@@ -172,3 +172,20 @@ def test_predicting_a_row_again_neither_generates_code_nor_starts_a_thread(monke
     for row in X[:50]:
         network.predict(row[None])
     assert (programs, starts) == ([], [])
+
+
+def test_a_fit_finishes_when_no_helper_thread_can_start():
+    script = """
+        import threading
+        from internals import override
+        from support import classes, classifier, fit
+
+        def train():
+            threading.main_thread().join()  # from here on, the interpreter refuses new work to thread pools
+            with override(threads=3):
+                print(len(fit(network, *classes(), 2)))
+
+        network = classifier()
+        threading.Thread(target=train).start()
+    """
+    assert output_of(python(script)) == "2"

@@ -23,7 +23,7 @@ DEFINITIONS: dict[str, Callable[..., Scalar]] = {
     "sigmoid": lambda x: 1 / (1 + ops.exp(-x)),
     "softplus": lambda x: ops.maximum(x, 0) + _log1p(ops.exp(-abs(x))),
     "log1p": _log1p,
-    "power": lambda base, exponent: ops.exp(exponent * ops.log(base)),
+    "power": lambda base, exponent: ops.where(exponent == 0, 1, ops.exp(exponent * ops.log(base))),
     "stop_gradient": lambda x: x,
 }
 
@@ -34,7 +34,10 @@ DERIVATIVES: dict[str, tuple[Callable[..., Scalar] | None, ...]] = {
     "subtract": (lambda d, y, a, b: d, lambda d, y, a, b: -d),
     "multiply": (lambda d, y, a, b: d * b, lambda d, y, a, b: d * a),
     "divide": (lambda d, y, a, b: d / b, lambda d, y, a, b: -d * y / b),
-    "power": (lambda d, y, a, b: _scaled(d, b * a ** (b - 1)), lambda d, y, a, b: d * y * ops.log(a)),
+    "power": (
+        lambda d, y, a, b: _scaled(d, b * a ** (b - 1)),
+        lambda d, y, a, b: ops.where(a == 0, 0, d * y * ops.log(a)),
+    ),
     "negative": (lambda d, y, x: -d,),
     "abs": (lambda d, y, x: d * ops.sign(x),),
     "sqrt": (lambda d, y, x: _scaled(d, 0.5 / y),),

@@ -74,19 +74,19 @@ class Engine:
         if len(x) > _FEW_ROWS:
             return self._map(self.model.prediction, (), weights, {"x": x}, threads)[0]
         # A few rows are copied to a call that stands ready, of which each thread that is predicting takes its own.
-        key = len(x), weights.address, overrides.get()
+        key = len(x), x.dtype, weights.address, overrides.get()
         try:
             ready = self._ready.pop()
         except IndexError:
             ready = None
         if ready is None or ready.key != key:
-            arrays = {"x": np.empty(x.shape, np.float32)}
+            arrays = {"x": np.empty(x.shape, x.dtype)}
             program = self._program(self.model.prediction, (), [weights], arrays, 1 if len(x) == 1 else None)
             ready = _Ready(key, arrays["x"], program.bind(weights, arrays))
         try:
             ready.rows[...] = x
             prediction = ready.call()
-        except NotFiniteError:
+        except NotFiniteError:  # `naming_bad_values` would add a third to the time of a row
             refuse_not_finite({"x": x})
             raise
         self._ready.append(ready)
@@ -114,7 +114,12 @@ class Engine:
         with Crew() as crew, naming_bad_values(data.arrays):
             parts, _ = program.steps_for(crew, count, 1, 1.0)
             program.run(stores, data.arrays, data.in_turn(), count, self.model.settings, crew, parts)
+        self.release()
         return dict(zip(weights.shapes, found.arrays().values(), strict=True))
+
+    def release(self) -> None:
+        for program in list(self._programs.values()):
+            program.release()
 
     def trainer(self, state: State, data: Examples, batch_size: int) -> Program:
         stores, capacity = [state.weights, state.moments], capacity_for(batch_size)

@@ -226,6 +226,7 @@ class Network:
                     self._replace_if_worse(course.checkpoint.path, course.data)
                 raise
         finally:
+            self._engine.release()
             self._fitting.release()
 
     def _replace_if_worse(self, path: PathLike, data: Examples) -> None:
@@ -254,7 +255,8 @@ class Network:
     def gradients(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Weights:
         """The gradient of the loss and penalties in each of `weights`, with all the rows as one batch.
 
-        Dropout is off. BatchNorm uses these rows' statistics. Frozen weights and running statistics get zeros.
+        Dropout is off. BatchNorm uses these rows' statistics. Running statistics get zeros, as do weights that
+        cannot learn: those that are frozen, or lie before an activation with no slope.
         """
         return self._engine.gradients(self._state.predicting, examples(self._model, x, y, sample_weight))
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -223,9 +223,7 @@ class Code:
 
     # Vectors
 
-    def constant(self, value: float | Sequence[float]) -> Vector:
-        if isinstance(value, Sequence):
-            return Vector(self, f"<{', '.join(f'float {float_text(lane)}' for lane in value)}>")
+    def constant(self, value: float) -> Vector:
         return Vector(self, f"splat (float {float_text(value)})")
 
     def _splat(self, kind: str, register: str) -> str:

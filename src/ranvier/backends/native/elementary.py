@@ -49,6 +49,7 @@ def floor(x: Vector) -> Vector:
 
 
 def exp(x: Vector) -> Vector:
+    """Overflows from 88.4, a little before float32 must."""
     # At these bounds the power of two has the exponent of zero, or of infinity.
     reduced, counted = _remainder(x.maximum(-88.0).minimum(88.8), _LOG_2, bias=127)
     return (_polynomial(reduced, _EXP) * (counted.bits() << 23).reinterpreted()).rounded()

@@ -72,9 +72,7 @@ class Function:
             self.__dict__.pop("_engine", None)
 
 
-@cache
-def _generator() -> str:
-    """Changes with any edit of the code that writes the text."""
+def _hash_generator() -> str:
     package = Path(__file__).parents[2]
     files = sorted(
         file for folder in ("formula", "graph", "backends/native") for file in (package / folder).glob("*.py")
@@ -82,9 +80,13 @@ def _generator() -> str:
     return f"{__version__} {hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()}"
 
 
+# Changes with any edit of the code that writes the text. Taken on import, since an upgrade may replace the files later.
+_GENERATOR = _hash_generator()
+
+
 def load(identity: str, write: Callable[[], str], target: Target) -> Function:
     """Compile what `write` gives, unless this process or an earlier one has. `identity` is all that it depends on."""
-    key = hashlib.sha256(f"{_generator()} {llvm.llvm_version_info} {target}\n{identity}".encode()).hexdigest()
+    key = hashlib.sha256(f"{_GENERATOR} {llvm.llvm_version_info} {target}\n{identity}".encode()).hexdigest()
     with _lock:
         if key not in _loaded:
             machine_code = disk_cache.read(key)

@@ -28,6 +28,7 @@ from ranvier.backends.native.views import aligned_zeros
 from ranvier.graph import ROWS, Graph, Input, Setting
 from ranvier.machine import require_memory
 
+_LARGEST_KEPT = 16 << 20  # bytes
 _WORK_PER_CALL = 2_000_000_000  # multiply-adds a thread: some tens of milliseconds, after which Ctrl-C is heard
 
 
@@ -181,6 +182,11 @@ class Program:
         require_memory(4 * size, "A batch's intermediate values", "Use a smaller batch or narrower layers.")
         memory = aligned_zeros(size)
         return _Memory(parts, memory, memory.ctypes.data)
+
+    def release(self) -> None:
+        """Let go of arenas that are too large to keep on the chance of another call."""
+        if any(arena.memory.nbytes > _LARGEST_KEPT for arena in list(self._idle)):
+            self._idle.clear()
 
     def bind(self, store: Store, inputs: Arrays) -> Callable[[], NDArray[np.float32]]:
         """A call of `map` on these very arrays, prepared once because that takes longer than a row does to compute.

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.thread import ThreadPoolExecutor
 from contextlib import suppress
 
 from ranvier.backends.native.team import MOST_PARTS
@@ -38,8 +38,12 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._disband()
+
+    def _disband(self) -> None:
         if self._pool:
-            self._pool.shutdown()
+            self._pool.shutdown(cancel_futures=True)
+        self._pool, self._helpers = None, {}
 
     def useful_size(self, step_work: int, steps: int) -> int:
         """The most threads that could pay for themselves in one call."""
@@ -50,17 +54,19 @@ class Crew:
         if count == 1:
             return function(arguments, 0)
         self._pool = self._pool or ThreadPoolExecutor(MOST_PARTS, "ranvier", self._enlist)
+        helpers, finished = [], False
         try:
             self._keep_apart()
-            helpers = [self._pool.submit(function, arguments, thread) for thread in range(1, count)]
+            # With no thread to be had, as when the interpreter is exiting, the others do its share.
+            with suppress(RuntimeError):
+                for thread in range(1, count):
+                    helpers.append(self._pool.submit(function, arguments, thread))
             self._keep_apart()
             status = function(arguments, 0)
-            for helper in helpers:
-                helper.result()
-        except BaseException:
-            self._pool.shutdown()  # the caller's arrays must outlive every thread that uses them
-            self._pool, self._helpers = None, {}
-            raise
+            finished = len([helper.result() for helper in helpers]) == count - 1
+        finally:
+            if not finished:
+                self._disband()  # nothing may still be running, or queued, once the caller's arrays are released
         return status
 
     def _enlist(self) -> None:
