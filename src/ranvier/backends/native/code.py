@@ -284,10 +284,10 @@ class Code:
     def load_pointer(self, pointer: Pointer) -> Pointer:
         return self.compute("ptr", f"load ptr, ptr {pointer}")
 
-    def prefetch(self, pointer: Pointer) -> None:
+    def prefetch(self, pointer: Pointer, to_write: bool = False) -> None:
         """Start fetching a cache line. Any address is safe."""
         self.declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
-        self.do(f"call void @llvm.prefetch.p0(ptr {pointer}, i32 0, i32 3, i32 1)")
+        self.do(f"call void @llvm.prefetch.p0(ptr {pointer}, i32 {to_write:d}, i32 3, i32 1)")
 
 
 class Cell:

@@ -38,9 +38,8 @@ def emit(plan: Plan, arena: Arena, signature: Signature, target: Target) -> str:
         given = Arguments(code, arguments, signature)
         memory, batch_size = given.pointer("arena"), given.int("batch_size")
         turns = (given.int("rows") + batch_size - 1) // batch_size * len(plan.phases)
-        team.share_turns(
-            code, memory, thread, given.int("parts"), turns, given.pointer("yield_core"), code.routine(work, 2)
-        )
+        threads, yield_core = given.int("parts"), given.pointer("yield_core")
+        team.share_turns(code, memory, thread, threads, plan.most_parts(), turns, yield_core, code.routine(work, 2))
         code.do(architecture.load_float_mode.format(word=callers_mode))
         code.finish(code.load_int(code.advance(memory, FAULT_OFFSET)))
     return code.text()
@@ -63,7 +62,7 @@ class _Turn:
         self.given, self.plan, self.arena, self.part = given, plan, arena, part
         self.code = code = given.code
         self.step, self.phase = turn // len(plan.phases), turn % len(plan.phases)
-        self.parts, self.batch_size = given.int("parts"), given.int("batch_size")
+        self.parts, self.batch_size = code.minimum(given.int("parts"), plan.most_parts()), given.int("batch_size")
         self.done = self.step * self.batch_size
         self.left = given.int("rows") - self.done
         self.rows = code.minimum(self.batch_size, self.left)
@@ -128,7 +127,9 @@ class _Turn:
         columns = self._span(split) if is_cut else Span.of(shape[-1] if shape else 1)
         spare = self.code.advance(self.scratch, self.arena.transposed_offset)
         rows, width = batch if batched else rows, plan.tile_width_of(kernel)
-        call = kernels.Call(self.code, kernel, batch, block.first, rows, columns, width, self.scratch, spare)
+        call = kernels.Call(
+            self.code, kernel, batch, block.first, rows, columns, width, self.scratch, spare, plan.crosses_cores(kernel)
+        )
         for node in kernel.reads:
             if isinstance(node, Random):
                 stream = randomness.mix(self.given.int("seed"), node.stream)

@@ -13,10 +13,11 @@ from ranvier.backends.native.fusion import Kernel
 from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.tiles import Meanwhile, Span
 from ranvier.backends.native.values import Flag, Index, Int, Pointer, Vector
-from ranvier.backends.native.views import PANEL, Axis, View
+from ranvier.backends.native.views import PANEL, Axis, View, round_up
 from ranvier.graph import Form, Map, Node, Position, Product, Random
 
 _MOST_STEPS_IN_REGISTERS = 3  # such as a bias and ReLU; longer code costs more to compile than it saves
+_MOST_LINES_PER_ROW = 8
 _REDUCTIONS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "sum": (0.0, operator.add),
     "max": (-math.inf, Vector.maximum),
@@ -36,6 +37,7 @@ class Call:
     tile_width: int
     parking: Pointer
     spare: Pointer  # room for one tile's transposed weights
+    crosses_cores: bool
     views: dict[Node, View] = field(default_factory=dict)
     destinations: dict[Node, list[View]] = field(default_factory=dict)
     keys: dict[Node, Int] = field(default_factory=dict)
@@ -149,8 +151,33 @@ def _sums(
             tiles.transpose(code, b.starting_at(start), width, root.operands[0].shape[0], panel)
         else:
             panel = b.starting_at(0, start)
-        sums = tiles.product(code, a, panel, call.rows, depth, width, parking, meanwhile)
+        side_work = _fetching_ahead(call, b, start, width, meanwhile) if call.crosses_cores else meanwhile
+        sums = tiles.product(code, a, panel, call.rows, depth, width, parking, side_work)
         yield from ((row, start + column, total) for row, column, total in sums)
+
+
+def _fetching_ahead(call: Call, b: View, start: Index, width: int, meanwhile: Meanwhile) -> Meanwhile:
+    """Ask early for lines that another core holds: those to be written, and the part of b for the next columns."""
+    code, root, height = call.code, call.kernel.root, call.code.target.vectors.tile_heights[0]
+    depth = root.operands[0].shape[0] if root.batched else call.batch.most
+    lines_per_row = min(-(-2 * depth // call.rows.most), _MOST_LINES_PER_ROW)  # a part may have only half the rows
+    is_transposed = isinstance(root, Product) and root.form is Form.TRANSPOSED
+
+    def each_tile(row: Index) -> None:
+        meanwhile.each_tile(row)
+        first = (row - call.rows.start) * lines_per_row
+        for panel, _ in tiles.groups(code, Span.of(round_up(width, PANEL)), PANEL):
+            following = start + panel + call.tile_width
+            # Parked sums are written some tiles later, but the others too soon for this panel's lines to arrive.
+            for view in (view for views in call.destinations.values() for view in views):
+                corner = view.starting_at(row, following if root.batched else start + panel)
+                for line in range(height):
+                    code.prefetch(corner.address(line, 0), to_write=True)
+            for k in code.range(first, code.minimum(first + height * lines_per_row, depth)):
+                at = (following + k % PANEL, k // PANEL * PANEL) if is_transposed else (k, following)
+                code.prefetch(b.address(*at))
+
+    return meanwhile._replace(each_tile=each_tile)
 
 
 def _factors(call: Call) -> tuple[View | None, View, Index]:
@@ -174,7 +201,8 @@ def _begin(lookaheads: Sequence[Lookahead]) -> Callable[[], None]:
 
 
 def multiply(call: Call, lookaheads: Sequence[Lookahead]) -> None:
-    for row, column, total in _sums(call, *_factors(call), Meanwhile(each_tile=_begin(lookaheads))):
+    prefetch = _begin(lookaheads)
+    for row, column, total in _sums(call, *_factors(call), Meanwhile(each_tile=lambda _: prefetch())):
         call.finish(row, column, total)
 
 

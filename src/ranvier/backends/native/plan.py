@@ -15,6 +15,7 @@ from typing import Literal
 
 from ranvier.backends.native.fusion import Kernel, Kind, fuse
 from ranvier.backends.native.targets import Vectors
+from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
 from ranvier.graph import Form, Graph, Node, Product, Reduce, in_order
@@ -22,6 +23,7 @@ from ranvier.graph import Form, Graph, Node, Product, Reduce, in_order
 _ROWS_PER_SHARD = 128
 _FEWEST_SHARDS, _MOST_SHARDS = 4, 16
 _LEAST_SLICE, _MOST_SLICES = 256, 8
+_LONG_PRODUCT = 1 << 19  # multiply-adds
 _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache beside a block of rows
 
 
@@ -92,6 +94,17 @@ class Plan:
     def most_rows(self, kernel: Kernel) -> int:
         """The most rows of the batch that one call of the kernel meets."""
         return self.block if self.split[kernel] == BY_BATCH or self.capacity is None else self.capacity
+
+    def crosses_cores(self, kernel: Kernel) -> bool:
+        """Whether a product trades lines with other cores at each step, and is long enough to hide the wait."""
+        if kernel.kind is not Kind.PRODUCT or not isinstance(kernel.root, Product) or self.shards or not self.capacity:
+            return False
+        return self.capacity >= 2 * PANEL and self.capacity * _row_work(kernel.root) >= _LONG_PRODUCT
+
+    def most_parts(self) -> int:
+        """More would have nothing to do."""
+        by_batch = self.shards or (-(-self.capacity // PANEL) if self.capacity else MOST_PARTS)
+        return max(by_batch, *(-(-split.size // split.granule) for split in self.split.values()))
 
     def tile_width_of(self, kernel: Kernel) -> int:
         """A result of one or two rows needs a wider tile to keep the processor busy."""

@@ -99,7 +99,7 @@ class Program:
             f"{graph}\n{capacity} {self._signature}", partial(self.text, self._target), self._target
         )
         self._idle: list[_Memory] = []
-        self._pace = Pace()
+        self._pace, self._most_parts = Pace(), self.plan.most_parts()
 
     def text(self, target: Target) -> str:
         """The LLVM text, for any target with the same vectors."""
@@ -124,7 +124,7 @@ class Program:
         work = self.plan.work_per_row * batch_size + self.plan.work_per_step
         if forced := overrides.get().threads:
             return forced, min(most_steps, max(1, int(seconds * 4e10 / work)))
-        parts, steps = self._pace.choose(crew.useful_size(work, most_steps), work, seconds)
+        parts, steps = self._pace.choose(min(crew.useful_size(work, most_steps), self._most_parts), work, seconds)
         return parts, min(steps, most_steps)
 
     def run(

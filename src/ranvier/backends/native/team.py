@@ -49,16 +49,18 @@ def share_turns(
     code: Code,
     signals_at: Pointer,
     thread: Int,
-    parts: Int,
+    threads: Int,
+    most_parts: int,
     turns: Int,
     yield_core: Pointer,
     work: Callable[[Int, Index], None],
 ) -> None:
     """Call `work(turn, part)` once for each pair, in some thread, and finish each turn before the next begins."""
-    with code.when(code.equal(parts, 1)):
+    with code.when(code.equal(threads, 1)):
         for turn, _ in code.strides(0, turns, lambda _: 1):
             work(turn, 0)
-    with code.when(code.less(1, parts)):
+    with code.when(code.less(1, threads)):
+        parts = code.minimum(threads, most_parts)
         signals, home = _Signals(code, signals_at), 1 << thread
         # A thread keeps the parts that it took over, since their data is now in its cache.
         next_turn, usual = Cell(code, 0), Cell(code, home)
@@ -77,7 +79,7 @@ def share_turns(
                 with code.when(code.equal((mine >> part) & 1, 1)):
                     attempt(turn, part)
             for other, _ in code.strides(0, parts, lambda _: 1):
-                part = code.select(code.less(other + thread, parts), other + thread, other + thread - parts)
+                part = (other + thread) % parts
                 with code.while_(lambda: code.less(signals.done(part), turn + 1)):  # noqa: B023
                     spins.set(spins.get() + 1)
                     code.do(code.target.architecture.pause)

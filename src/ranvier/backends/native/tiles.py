@@ -33,10 +33,13 @@ class Span:
 
 
 class Meanwhile(NamedTuple):
-    """Writes side work, such as prefetching: before each tile, or in each turn of the loop over depth."""
+    """Writes side work, such as prefetching: before each tile, given its first row, or in each turn over depth."""
 
-    each_tile: Callable[[], None] = lambda: None
+    each_tile: Callable[[Index], None] = lambda row: None
     each_turn: Callable[[], None] = lambda: None
+
+    def from_row(self, first: Index) -> "Meanwhile":
+        return self._replace(each_tile=lambda row: self.each_tile(first + row))
 
 
 def count_tiles(vectors: Vectors, rows: int, columns: int, width: int) -> int:
@@ -88,7 +91,8 @@ def product(
     parked = View(code, parking, Axis(round_up(width, PANEL)), Axis(1))
     for first in code.range(rows.start, rows.stop, PANEL):
         band = Span(0, code.minimum(rows.stop - first, PANEL), min(rows.most, PANEL))
-        for row, column, total in _in_registers(code, a and a.starting_at(first), b, band, depth, width, meanwhile):
+        top = a and a.starting_at(first)
+        for row, column, total in _in_registers(code, top, b, band, depth, width, meanwhile.from_row(first)):
             parked[row, column] = total
         for row in code.range(0, band.stop):
             for start, size in groups(code, Span.of(width), PANEL):
@@ -111,7 +115,7 @@ def _in_registers(
         return tall - (tall - short) * (begins_short >> code.minimum(rows.stop - row, 63) & 1)
 
     for row, height in code.strides(rows.start, rows.stop, height_at):
-        meanwhile.each_tile()
+        meanwhile.each_tile(row)
         top = a and a.starting_at(row)
         for option in heights:
             with code.when(code.equal(height, option) if len(heights) > 1 else "true"):
