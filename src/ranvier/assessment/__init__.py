@@ -1,0 +1,1 @@
+"""How good a model is: scores with their uncertainty, baselines, and what to doubt."""

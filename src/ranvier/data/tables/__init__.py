@@ -1,0 +1,1 @@
+"""Tables: read from files or frames, and encoded as numbers."""
