@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ranvier.data.rows import Indices
 
 NULL = -1
+MOST_COLUMNS = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,3 +66,11 @@ class Table:
 
     def without(self, names: Collection[str]) -> Table:
         return replace(self, columns={name: column for name, column in self.columns.items() if name not in names})
+
+
+def refuse_too_wide(columns: int, what: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise ValueError(
+            f"{what} has {columns:,} columns, and a table may have {MOST_COLUMNS:,}. "
+            "Select or combine columns first, or train a Network on an array of numbers."
+        )
