@@ -1,0 +1,195 @@
+"""Finds the rows that a split must not part, and the column that puts rows in order of time."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.rows import Indices
+from ranvier.data.splits import ranks
+from ranvier.data.tables import cells
+from ranvier.data.tables.roles import ColumnDecision, Role
+from ranvier.data.tables.table import Table, Typed
+
+Keys = NDArray[np.float64]  # equal where cells mean the same, in the cells' order, and NaN where they are missing
+
+_FEWEST_GROUPS, _LARGEST_SHARE = 5, 0.5
+_PLACEHOLDER_SHARE = 0.25  # an identifier on more of the rows than this stands for "none"
+_FEWEST_ENTITIES = 20
+_HARDLY_VARIES, _VARIES_LESS = 0.4, 0.9  # the target's variance within an entity, over that between entities
+_STANDARD_ERRORS = 4
+_FEWEST_CLASHES, _CLASH_SHARE = 20, 0.05
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+_ABOUT_A_PERSON = re.compile(r"birth|born|(?<![a-z])(dob|bday)(?![a-z])|geburt|naissance|nacimiento")
+_FEWEST_MOMENTS, _MOSTLY = 3, 0.9
+_LIFETIMES = np.timedelta64(25 * 365, "D")
+
+
+class Grouping(NamedTuple):
+    groups: Indices
+    reason: str  # the rows that belong together, such as "rows with the same 'customer'"
+
+
+def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDArray[Any]) -> Grouping | None:
+    """Rows about the same customer, patient or the like, and copies of one row: a model could memorise those."""
+    if len(table) <= _FEWEST_GROUPS:
+        return None
+    roles = {name: each.role for name, each in decisions.items() if each.role not in (Role.TEXT, Role.CONSTANT)}
+    keys = {name: _keys(table, name, role) for name, role in roles.items()}
+    target = ranks(y.reshape(len(y), -1)[:, 0]).astype(np.float64)
+    shuffle = np.random.default_rng(0).permutation(len(table))
+    causes = {f"rows with the same {name!r}": keys[name] for name in _entities(keys, roles, target, shuffle)}
+    learned = [keys[name] for name, role in roles.items() if role not in (Role.IDENTIFIER, Role.IGNORE)]
+    if learned and (copies := _copies([target, *learned], shuffle)) is not None:
+        causes["duplicate rows"] = copies
+    return _merged(causes, len(table))
+
+
+def named_groups(table: Table, name: str) -> Grouping:
+    """Rows that have no value in the column stand alone."""
+    return Grouping(_joined(np.arange(len(table)), _labels(table, name)), f"rows with the same {name!r}")
+
+
+def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str | None:
+    """The column that says when each row happened. Of several, it is the one that the rows follow most closely."""
+    names = {name.strip().lower(): name for name, each in decisions.items() if each.role is Role.NUMBER}
+    dates = [name for name, each in decisions.items() if each.role is Role.DATE]
+    years = [names["year"]] if {"year", "month"} <= names.keys() else []
+    orderliness = {}
+    for name in dates or years:
+        values = times(table, name)
+        values = values[~np.isnan(values)]
+        if _ABOUT_A_PERSON.search(name.lower()) or len(values) < _MOSTLY * len(table):
+            continue
+        if len(np.unique(values)) >= _FEWEST_MOMENTS:
+            rises, falls = np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])
+            share = max(rises, falls) / (rises + falls)
+            # Dates in no order that span generations are of births or foundings, whatever they are called.
+            if share >= _MOSTLY or (dates and np.ptp(values) < _LIFETIMES):
+                orderliness[name] = round(share, 1)
+    return max(orderliness, key=orderliness.__getitem__, default=None)
+
+
+def times(table: Table, name: str) -> NDArray[Any]:
+    return cells.numbers(table, name) if cells.holds_numbers(table, name) else cells.moments(table, name)
+
+
+def _keys(table: Table, name: str, role: Role) -> Keys:
+    if role is Role.NUMBER:
+        return cells.numbers(table, name)
+    if role is Role.DATE:
+        return (cells.moments(table, name) - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+    if role is Role.IGNORE and cells.holds_numbers(table, name):
+        with suppress(ValueError):  # a stray word does no harm in a column that is ignored
+            return cells.numbers(table, name)
+    return _labels(table, name)
+
+
+def _labels(table: Table, name: str) -> Keys:
+    column = table.columns[name]
+    if isinstance(column, Typed) and column.absent is None and column.values.dtype.kind in "iu":
+        return ranks(column.values).astype(np.float64)  # without spelling out each identifier
+    codes, _ = cells.categories(table, name)
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys, shuffle: Indices) -> Iterator[str]:
+    """The columns whose values each stand for one thing that has several rows."""
+    for name, values in keys.items():
+        ordered = np.sort(values)
+        present = int(np.searchsorted(ordered, np.nan))
+        repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
+        levels = present - repeats
+        if roles[name] is Role.IDENTIFIER and repeats:
+            yield name
+        elif roles[name] is not Role.DATE and 3 * repeats >= len(values) and _is_many(levels, present):
+            others = ((other, roles[each] is Role.DATE) for each, other in keys.items() if each != name)
+            if _is_memorable(values, target, others, shuffle):
+                yield name
+
+
+def _is_many(levels: int, rows: int) -> bool:
+    """An ordinary category has far more rows in each level than it has levels."""
+    return levels >= _FEWEST_ENTITIES and 2 * levels**2 >= rows
+
+
+def _is_memorable(values: Keys, target: Keys, others: Iterable[tuple[Keys, bool]], shuffle: Indices) -> bool:
+    """Whether rows with one value share a target that the next value's rows do not, as they would for a measurement."""
+    present = shuffle[~np.isnan(values[shuffle])]
+    levels = ranks(values[present])
+    places = np.argsort(levels.astype(np.min_scalar_type(levels.max())), kind="stable")
+    rows, levels = present[places], levels[places]
+    y, sizes, paired = target[rows], np.bincount(levels), levels[1:] == levels[:-1]
+    within = (np.diff(y)[paired] ** 2).mean()
+
+    def varies_less(partners: Keys, share: float) -> bool:
+        between = (y - partners) ** 2
+        doubt = _STANDARD_ERRORS * between.std() / np.sqrt(paired.sum())
+        return bool(within < min(share * between.mean(), between.mean() - doubt))
+
+    strangers, neighbours = target[present], y[(np.arange(len(y)) + sizes[levels]) % len(y)]
+    if not varies_less(strangers, _VARIES_LESS):
+        return False
+    if varies_less(neighbours, _HARDLY_VARIES):
+        return True
+    is_unlike_neighbours = varies_less(neighbours, _VARIES_LESS)
+    return any(_is_panel_key(levels, other[rows]) for other, is_date in others if is_date or is_unlike_neighbours)
+
+
+def _is_panel_key(entities: Indices, periods: Keys) -> bool:
+    """Whether each entity has one row for each period, where chance would often give it two."""
+    numbers = ranks(periods)
+    pairs = entities * len(numbers)
+    by_chance = _repeats(pairs + np.random.default_rng(0).permutation(numbers))
+    return by_chance >= _FEWEST_CLASHES and _repeats(pairs + numbers) <= _CLASH_SHARE * by_chance
+
+
+def _copies(columns: list[Keys], shuffle: Indices) -> Keys | None:
+    """A key for each different row, unless a table this coarse would have about as many copies by coincidence."""
+    rows = _fingerprints(columns)
+    if not (copies := _repeats(rows)):
+        return None
+    shifts = np.random.default_rng(0).integers(len(rows), size=len(columns))
+    unrelated = _fingerprints(np.roll(column[shuffle], shift) for column, shift in zip(columns, shifts, strict=True))
+    return ranks(rows).astype(np.float64) if copies > 2 * _repeats(unrelated) else None
+
+
+def _fingerprints(columns: Iterable[Keys]) -> NDArray[np.uint64]:
+    mixed = np.zeros(1, np.uint64)
+    for column in columns:
+        mixed = (mixed ^ np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)) * _MIXER  # -0.0 is 0.0
+        mixed ^= mixed >> np.uint64(32)
+    return mixed
+
+
+def _repeats(values: NDArray[Any]) -> int:
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def _merged(causes: Mapping[str, Keys], rows: int) -> Grouping | None:
+    """Each cause in turn joins groups further, unless that would leave too few to split."""
+    groups, reasons = np.arange(rows), []
+    for reason, keys in causes.items():
+        levels = ranks(keys)
+        joined = _joined(groups, np.where(np.bincount(levels)[levels] > _PLACEHOLDER_SHARE * rows, np.nan, keys))
+        sizes = np.bincount(joined)
+        if _FEWEST_GROUPS <= len(sizes) <= groups.max() and sizes.max() <= _LARGEST_SHARE * rows:
+            groups, reasons = joined, [*reasons, reason]
+    return Grouping(groups, " and ".join(reasons)) if reasons else None
+
+
+def _joined(groups: Indices, keys: Keys) -> Indices:
+    """Unite the groups that share a key. They stay numbered in the order of their first rows."""
+    from scipy.sparse import coo_array, csgraph
+
+    rows = np.argsort(keys)
+    same = np.flatnonzero(keys[rows[1:]] == keys[rows[:-1]])
+    links = (groups[rows[same]].astype(np.int32), groups[rows[same + 1]].astype(np.int32))
+    graph = coo_array((np.ones(len(same), bool), links), shape=(groups.max() + 1,) * 2)
+    components: Indices = csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
+    return components[groups]
