@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import count
 from numbers import Real
 from types import NoneType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,10 +83,10 @@ def column_of_values(values: Sequence[Any]) -> Column:
     return text_of(values if present == {str} else [None if value is None else spelled(value) for value in values])
 
 
-def text_of(cells: Sequence[str | None]) -> Text:
-    spellings = [cell for cell in dict.fromkeys(cells) if cell is not None]
-    codes: dict[str | None, int] = {None: NULL, **dict(zip(spellings, range(len(spellings)), strict=True))}
-    return Text(spellings, np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)))
+def text_of(cells: Sequence[Any], missing: str | None = None) -> Text:
+    code_of = defaultdict(count().__next__, {missing: NULL})
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+    return Text(cast(list[str], list(code_of)[1:]), codes)
 
 
 def spelled(value: Cell) -> str:

@@ -1,0 +1,63 @@
+"""Excel and OpenDocument workbooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import TYPE_CHECKING, Any, BinaryIO
+from warnings import warn
+
+from ranvier.data.notes import DataNote
+from ranvier.data.tables.layout import table_of_rows
+from ranvier.data.tables.table import Column, Table
+from ranvier.data.tables.values import column_of_values
+from ranvier.data.wording import listed
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+
+def read_workbook(file: BinaryIO, wanted: str | None, header: bool | None, path: str) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheet = _first_with_data(book, path) if wanted is None else _named(book, wanted, path)
+    except CalamineError as error:
+        raise ValueError(f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV.") from None
+    if sheet.start is None:
+        raise ValueError(f"Sheet {sheet.name!r} of {path} is empty.")
+    return table_of_rows(enumerate(sheet.to_python(), sheet.start[0] + 1), _gather, header, path)
+
+
+def _first_with_data(book: CalamineWorkbook, path: str) -> CalamineSheet:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    for each in sorted(book.sheets_metadata, key=lambda each: each.visible != SheetVisibleEnum.Visible):
+        if each.typ == SheetTypeEnum.WorkSheet and (sheet := book.get_sheet_by_name(each.name)).height:
+            if others := [name for name in book.sheet_names if name != each.name]:
+                note = f"Read sheet {each.name!r} of {path}. Pass --sheet for another: {listed(others)}."
+                warn(note, DataNote, stacklevel=4)
+            return sheet
+    raise ValueError(f"{path} is empty.")
+
+
+def _named(book: CalamineWorkbook, wanted: str, path: str) -> CalamineSheet:
+    names = book.sheet_names
+    known = {str(position): name for position, name in enumerate(names, 1)}
+    known |= {name.strip().casefold(): name for name in names}
+    if (name := known.get(wanted.strip().casefold())) is None:
+        raise ValueError(f"{path} has no sheet {wanted!r}. It has {listed(names)}.")
+    return book.get_sheet_by_name(name)
+
+
+def _gather(batches: Iterable[list[list[Any]]]) -> list[Column]:
+    columns = zip(*chain.from_iterable(batches), strict=True)
+    return [column_of_values(list(map(_as_typed, column))) for column in columns]
+
+
+def _as_typed(cell: object) -> object:
+    """A workbook stores whole numbers as floats, and calamine gives "" for both empty cells and errors."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
+        return int(cell)
+    return None if cell == "" else cell
