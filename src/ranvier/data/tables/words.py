@@ -1,0 +1,31 @@
+"""Which spellings mean the same, and which mean nothing."""
+
+import re
+import unicodedata
+
+_SPREADSHEET_ERRORS = {"#n/a", "#na", "#n/a n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+_FROM_PROGRAMS = {"nan", "-nan", "nat", "null", "(null)", "<na>", "\\n", "0000-00-00", "0000-00-00 00:00:00"}
+ALWAYS_MISSING = frozenset({"", "?", ".", "n/a", "n.a.", *_SPREADSHEET_ERRORS, *_FROM_PROGRAMS})
+DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"})
+# Missing among numbers or dates, though each can be a real category.
+OFTEN_MISSING = DASHES | {"na", "none", "nil", "unknown", "missing", "not available", "..", "..."}
+
+_WITH_FRACTION = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.|,(?!\d{3}$))(\d+)")
+
+
+def folded(text: str) -> str:
+    """Without differences of letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def level_key(text: str) -> str:
+    """Equal for the spellings of one category: 'Red' and ' red', or '1' and '1.0', but not '1' and '01'."""
+    key = folded(text)
+    if number := _WITH_FRACTION.fullmatch(key):
+        return f"{number[1]}.{number[2]}".rstrip("0").removesuffix(".")
+    return key
+
+
+def in_words(name: str) -> str:
+    """'PassengerId' and 'passenger_id' both give 'passenger id'."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
