@@ -30,7 +30,7 @@ _ONE_ORDER = [
     re.compile(form)
     for form in (
         r"(?P<year>\d{4})(?P<gap>[-/.])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
-        rf"{_RECENT_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_RECENT_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
         rf"{_RECENT_YEAR}[-/m](?P<month>\d\d?)",
         rf"(?P<month>\d\d?)[-/]{_RECENT_YEAR}",
         rf"{_RECENT_YEAR}[- ]?q(?P<quarter>[1-4])",

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from heapq import nsmallest
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,10 +17,11 @@ from numpy.typing import NDArray
 from ranvier.data.notes import DataNote
 from ranvier.data.tables import advice, frames
 from ranvier.data.tables.features import CategoryColumn, DateColumn, Feature, NumberColumn
-from ranvier.data.tables.parsing import NUMBERS, Cells, declared_values
+from ranvier.data.tables.parsing import Cells
 from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.roles import USED, ColumnDecision, Overrides, Role, decide_from, note_text_set_aside
 from ranvier.data.tables.table import Table
+from ranvier.data.tables.values import spelled
 from ranvier.data.tables.words import folded, level_key
 from ranvier.data.wording import counted, listed
 
@@ -49,7 +52,7 @@ class ColumnEncoder:
         if not used:
             raise ValueError(_nothing_to_use(table, decisions))
         note_text_set_aside(table, decisions)
-        return cls(decisions, used, table.has_names, tuple(table.conventions.missing))
+        return cls(decisions, used, table.has_names, tuple(sorted(cells.missing)))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -67,7 +70,9 @@ class ColumnEncoder:
         matrix = np.empty((len(cells.table), len(self.features)), np.float32)
         for position, values in enumerate(values for column in self.used for values in column.encode(cells)):
             matrix[:, position] = values
-        _note_unseen(cells, (column for column in self.used if isinstance(column, CategoryColumn)))
+        _note_unseen(
+            ((each, each.unseen(cells)) for each in self.used if isinstance(each, CategoryColumn)), len(matrix)
+        )
         return matrix
 
     def drift(self, table: Table) -> list[str]:
@@ -95,23 +100,22 @@ class ColumnEncoder:
             return dict(zip(self.columns, x[0].tolist(), strict=True)) if is_row else None
         return frames.single_row(x) if self.has_names else None
 
-    @cached_property
-    def _declared_missing(self) -> tuple[frozenset[str], frozenset[object]]:
-        keys = frozenset(map(level_key, self.missing))
-        return keys, frozenset(declared_values(keys, NUMBERS))
-
-    def _encode_row(self, row: Mapping[str, object]) -> list[float] | None:
+    def _encode_row(self, row: Mapping[str, Any]) -> list[float] | None:
+        if self.missing:
+            row = {name: None if level_key(spelled(cell)) in self.missing else cell for name, cell in row.items()}
         encoded: list[float] = []
-        keys, values = self._declared_missing
+        unseen = []
         for column in self.used:
             cell = row.get(column.name, ...)
-            if keys and not isinstance(cell, str | int | float | None):
+            if (features := column.encode_cell(cell)) is not None:
+                encoded += features
+            elif isinstance(column, CategoryColumn) and type(cell) is str:
+                encoded.append(0)
+                unseen.append((column, {cell: 1}))
+            else:
                 return None
-            if keys and (level_key(cell) in keys if isinstance(cell, str) else cell in values):
-                cell = None
-            if (features := column.encode_cell(cell)) is None:
-                return None
-            encoded += features
+        if unseen:
+            _note_unseen(unseen, rows=1)
         return encoded
 
     def _matched(self, table: Table) -> Cells:
@@ -178,15 +182,17 @@ def _nothing_to_use(table: Table, decisions: Mapping[str, ColumnDecision]) -> st
     return f"No column is left to learn from:\n{_described(decisions)}{remedy}"
 
 
-def _note_unseen(cells: Cells, columns: Iterable[CategoryColumn]) -> None:
+def _note_unseen(found: Iterable[tuple[CategoryColumn, dict[str, int]]], rows: int) -> None:
     parts = []
-    for column in columns:
-        if unseen := column.unseen(cells):
-            count, rows = sum(unseen.values()), len(cells.table)
-            examples = [advice.shortened(text) for text in sorted(unseen, key=lambda text: (-unseen[text], text))[:3]]
+    for column, unseen in found:
+        if count := sum(unseen.values()):
+            examples = [advice.shortened(text) for text in nsmallest(3, unseen, key=lambda text: (-unseen[text], text))]
             part = f"{counted(count, 'row')} of {column.name!r} ({listed(examples)})"
-            if count == rows and (known := [level for level in column.levels if level is not None]):
-                part += f", which is all of them: training had values such as {listed(known[:3])}"
+            if count == rows:
+                known = list(islice(filter(None, column.levels), 3))
+                part += (
+                    f", {'which is every row, ' if rows > 1 else ''}where training had values such as {listed(known)}"
+                )
             parts.append(part)
     if parts:
         note = f"Categories that were unseen or rare in training are treated as unknown: {'; '.join(parts)}."

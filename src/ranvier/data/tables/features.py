@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.checks import positive
 from ranvier.data.tables.dates import microseconds
 from ranvier.data.tables.drift import Range, Share, missing_drift
 from ranvier.data.tables.levels import Levels
@@ -44,9 +45,9 @@ def _share_missing(values: Floats) -> Share:
 def _read_cell(cell: object, notation: Notation, style: Style) -> float | None:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return math.nan
-    if not isinstance(cell, str):
+    if type(cell) not in _PLAIN:
         return None
-    text = without_unit(cell, style.unit) if style.unit else cell
+    text = without_unit(str(cell), style.unit) if style.unit else str(cell)
     if notation.is_ambiguous(text):
         return None
     for convention in notation.conventions:
@@ -65,6 +66,10 @@ class NumberColumn:
     scale: float  # a power of two, and 1 unless float32 could not hold the values
     missing: Share
     range: Range | None
+
+    def __post_init__(self) -> None:
+        NUMBERS.check(self.style)
+        positive("scale", self.scale)
 
     @classmethod
     def fit(cls, cells: Cells, name: str, style: Style) -> NumberColumn:
@@ -137,6 +142,7 @@ class DateColumn:
     missing: Share
 
     def __post_init__(self) -> None:
+        DATES.check(self.style)
         if not self.centres or not self.centres.keys() <= DATE_PARTS.keys():
             raise ValueError(f"{list(self.centres)} are not parts of a date.")
 
@@ -210,14 +216,17 @@ class CategoryColumn:
     @cached_property
     def _ids(self) -> dict[str | None, int]:
         ids = {level: number for number, level in enumerate(self.levels, 1)}
-        keys = {level_key(level): number for level, number in ids.items() if level is not None}
-        unpadded = {key.lstrip("0") or "0": number for key, number in keys.items() if key.isdecimal()}
-        return {None: 0, **unpadded, **keys, **ids}  # spreadsheets and pandas drop leading zeros
+        keys = [(level_key(level), number) for level, number in ids.items() if level is not None]
+        # Spreadsheets and pandas drop leading zeros.
+        unpadded = [(key.lstrip("0") or "0", number) for key, number in keys if key.isdecimal()]
+        for alias, number in [*keys, *unpadded, (None, 0)]:
+            ids.setdefault(alias, number)
+        return ids
 
     def _id(self, text: str) -> int | None:
         """None if it is neither a known level nor missing."""
         ids = self._ids
-        if text in ids:
+        if (text := text.strip()) in ids:
             return ids[text]
         key = level_key(text)
         if key in ids:

@@ -30,6 +30,10 @@ class Levels:
     def of(cls, cells: Cells, name: str) -> Levels:
         spellings = cells.spellings(name)
         spelling_keys = [level_key(text) for text in spellings.texts]
+        if _are_both_alphabets(spellings.texts):
+            spelling_keys = [
+                text.strip() if len(key) == 1 else key for text, key in zip(spellings.texts, spelling_keys, strict=True)
+            ]
         present = set(spelling_keys) - ALWAYS_MISSING - cells.missing
         keys = sorted(present - _missing_among(present), key=_order)
         positions = {key: position for position, key in enumerate(keys)}
@@ -42,6 +46,12 @@ class Levels:
 
     def codes(self) -> NDArray[np.int32]:
         return self.spellings.by_row(self.of_spelling, NULL)
+
+
+def _are_both_alphabets(texts: list[str]) -> bool:
+    """With so many letters in both cases, 'a' is no slip for 'A'."""
+    letters = {text for text in texts if len(text) == 1}
+    return sum(letter.islower() and letter.upper() in letters for letter in letters) >= 10
 
 
 def _missing_among(keys: set[str]) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import warnings
 from collections import Counter
@@ -28,7 +27,7 @@ Floats = NDArray[np.float64]
 
 _VOTES = 25  # spellings that settle a column's convention. Any that disagree are then reported as words
 _SAMPLE = 200
-_WITH_UNIT = re.compile(r"[-+]?[\d.,' ]*\d(?: ([^\W\d_][\w/]{0,11}|°[cf]?)|([^\W\d_]{2,3}|°[cf]?))")
+WITH_UNIT = re.compile(r"[-+]?[\d.,' ]*\d(?: ([^\W\d_][\w/]{0,11}|°[cf]?)|([^\W\d_]{1,3}|°[cf]?))")
 _NOT_UNITS = frozenset({"st", "nd", "rd", "th", "am", "pm"})
 
 
@@ -43,6 +42,10 @@ class Notation:
     stated: Callable[[Conventions], str | None]
     kinds: str  # of NumPy dtype, that need no parsing
     option: str
+
+    def check(self, style: Style) -> None:
+        if style.convention not in (None, *self.conventions):
+            raise ValueError(f"{style.convention!r} is not a way to write {self.noun}.")
 
     def shown_by(self, spellings: Iterable[str]) -> str | None:
         votes = Counter(islice(filter(None, map(self._only_convention, filter(self.may_depend, spellings))), _VOTES))
@@ -156,7 +159,7 @@ class Cells:
         """What most of a column's spellings have after a number, as in '12 kg'."""
         texts = self.spellings(name).texts
         sample = [key for text in texts[:: len(texts) // _SAMPLE + 1] if not is_blank(key := folded(text[:40]))]
-        units = Counter(match[1] or match[2] for match in map(_WITH_UNIT.fullmatch, sample) if match)
+        units = Counter(match[1] or match[2] for match in map(WITH_UNIT.fullmatch, sample) if match)
         return next((unit for unit, n in units.items() if n > max(0.8 * len(sample), 2) and unit not in _NOT_UNITS), "")
 
     def parse(self, name: str, notation: Notation, style: Style) -> Parsed:
@@ -227,8 +230,9 @@ class Cells:
             values = column.values.astype(np.float64)
         if column.absent is not None:
             values[column.absent] = np.nan
-        for value in declared_values(self.missing, notation):
-            values[values == value] = np.nan
+        for word in self.missing:  # such as -999
+            if (value := notation.read(word, notation.conventions[0])) is not None:
+                values[values == value] = np.nan
         return values
 
 
@@ -237,10 +241,6 @@ def is_blank(key: str) -> bool:
 
 
 def without_unit(text: str, unit: str) -> str:
-    return folded(text).removesuffix(unit) or text
-
-
-def declared_values(missing: Iterable[str], notation: Notation) -> list[float]:
-    """The numbers or dates, such as -999, among the user's words for a missing value."""
-    readings = (notation.read(word, notation.conventions[0]) for word in missing)
-    return [value for value in readings if value is not None and not math.isnan(value)]
+    key = folded(text)
+    bare = key.removesuffix(unit if key.endswith(unit) else unit.removesuffix("s"))  # '1 day' among '2 days'
+    return text if is_blank(key) or not bare else bare
