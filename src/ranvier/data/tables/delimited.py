@@ -85,6 +85,8 @@ def _rows(lines: Iterable[str], dialect: Dialect, path: str) -> Iterator[Row]:
     number = 1
     try:
         for cells in reader:
+            if reader.line_num > number and _swallows_rows(cells, dialect["delimiter"]):
+                raise csv.Error(f"it runs on to row {reader.line_num:,}")
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
@@ -92,6 +94,13 @@ def _rows(lines: Iterable[str], dialect: Dialect, path: str) -> Iterator[Row]:
             f"Row {number:,} of {path} has a quote that is not closed at the end of its cell ({error}). "
             'Close it, and write any quote inside a quoted cell twice, as "".'
         ) from None
+
+
+def _swallows_rows(cells: Sequence[str], separator: str) -> bool:
+    """Whether each line of this row is a whole row itself, as when two ditto marks are taken for a pair of quotes."""
+    shapes = {tuple(map(is_value, line.split(separator))) for line in separator.join(cells).split("\n") if line}
+    shape = shapes.pop() if len(shapes) == 1 else ()
+    return len(shape) == len(cells) and any(shape) and any(separator in cell and "\n" in cell for cell in cells)
 
 
 def _gather(batches: Iterable[list[list[str]]]) -> list[Column]:

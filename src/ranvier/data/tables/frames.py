@@ -12,7 +12,7 @@ import numpy as np
 
 from ranvier.data.tables.table import NULL, Column, Table, Text, Typed, refuse_too_wide
 from ranvier.data.tables.values import column_of_array, column_of_values, expanded, plain, with_gaps
-from ranvier.data.wording import listed
+from ranvier.data.wording import counted, listed
 from ranvier.machine import require_memory
 
 
@@ -113,7 +113,7 @@ def _table(labels: Sequence[Any], sources: Iterable[Any]) -> Table:
     _refuse_empty((rows, len(names)))
     for name, length in lengths.items():
         if length != rows:
-            raise ValueError(f"Column {name!r} has {length:,} values, but column {names[0]!r} has {rows:,}.")
+            raise ValueError(f"Column {name!r} has {counted(length, 'value')}, but column {names[0]!r} has {rows:,}.")
     return Table(columns, np.arange(rows), has_names=list(labels) != list(range(len(labels))))
 
 
@@ -144,7 +144,7 @@ def _table_of_rows(rows: Sequence[Any]) -> Table:
         return _table_of_array(np.empty(len(rows)))  # to be refused as any flat array is
     for number, row in enumerate(rows):
         if len(row) != len(rows[0]):
-            raise ValueError(f"Row {number:,} of X has {len(row):,} values, but row 0 has {len(rows[0]):,}.")
+            raise ValueError(f"Row {number:,} of X has {counted(len(row), 'value')}, but row 0 has {len(rows[0]):,}.")
     return _table(range(len(rows[0])), zip(*rows, strict=True))
 
 
@@ -161,7 +161,7 @@ def _column_of_pandas(series: Any) -> Column:
     if isinstance(dtype, np.dtype):
         return column_of_array(series.to_numpy())
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
-        return with_gaps(series.to_numpy(dtype.numpy_dtype, na_value=False), series.isna().to_numpy())
+        return with_gaps(series.to_numpy(dtype.numpy_dtype, na_value=False if dtype.kind == "b" else 0), series.isna().to_numpy())
     if getattr(dtype, "tz", None):
         return column_of_array(series.dt.tz_localize(None).to_numpy())
     if dtype.type in (list, dict):

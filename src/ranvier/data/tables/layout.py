@@ -30,8 +30,8 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
     opening: list[Row] = []
     sample: list[Line] = []
     for row in rows:
+        opening.append(row)
         if line := _line(row):
-            opening.append(row)
             sample.append(line)
             refuse_too_wide(line.reach, path)
             if len(sample) >= min(_SAMPLE_ROWS, max(20, _SAMPLE_CELLS // len(line.cells))):
@@ -40,7 +40,8 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
         raise ValueError(f"{path} is empty.")
     top, header = find_start(sample, header, path)
     body = _Body(sample[top:], header, path)
-    columns = gather(body.batches(chain(opening[top + header :], rows)))
+    start = sample[top].number + header
+    columns = gather(body.batches(chain((row for row in opening if row[0] >= start), rows)))
     if not body.numbers:
         raise ValueError(f"{path} has a header but no rows: {listed(sample[top].filled)}.")
     kept = body.columns_in_use()
@@ -113,10 +114,11 @@ class _Body:
         empty = waiting = 0  # empty rows are worth a note only between others
         for row in rows:
             cells = row[1]
-            if not any(str(cell).strip() for cell in cells):
+            if not (cells and str(cells[0]).strip()) and not "".join(map(str, cells)).strip():
                 waiting += 1
                 continue
-            empty, waiting = empty + waiting, 0
+            if waiting:
+                empty, waiting = empty + waiting, 0
             suspect = len(cells) > last and str(cells[last]).strip().casefold() == last_name
             if suspect and (line := _line(row)) and _folded(line) == _folded(self.first):
                 self.repeats.append(line)

@@ -6,7 +6,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None  # its name, or its position from 1
-    conventions: Conventions = Conventions()
+    conventions: Conventions = field(default_factory=Conventions)
 
 
 _DEFAULTS = ReadOptions()

@@ -29,7 +29,7 @@ def plain(value: Any) -> Cell:
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.generic):
         kind = value.dtype.kind
-        return plain(float(value) if kind == "f" else _in_usual_units(value).item())  # type: ignore[arg-type]
+        return plain(float(value) if kind == "f" else _in_usual_units(value).item())
     if type(value).__name__ in _PANDAS_MISSING:
         return None
     if isinstance(value, datetime):
