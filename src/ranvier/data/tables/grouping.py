@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ranks
 from ranvier.data.tables import cells
-from ranvier.data.tables.roles import ColumnDecision, Role
+from ranvier.data.tables.roles import USED, ColumnDecision, Role
 from ranvier.data.tables.table import Table, Typed
 
 Keys = NDArray[np.float64]  # equal where cells mean the same, in the cells' order, and NaN where they are missing
@@ -21,6 +21,7 @@ _PLACEHOLDER_SHARE = 0.25  # an identifier on more of the rows than this stands 
 _FEWEST_ENTITIES = 20
 _HARDLY_VARIES, _VARIES_LESS = 0.4, 0.9  # the target's variance within an entity, over that between entities
 _STANDARD_ERRORS = 4
+_SAMPLED_ROWS, _PANEL_ROWS = 50_000, 3000
 _FEWEST_CLASHES, _CLASH_SHARE = 20, 0.05
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -32,6 +33,7 @@ _LIFETIMES = np.timedelta64(25 * 365, "D")
 class Grouping(NamedTuple):
     groups: Indices
     reason: str  # the rows that belong together, such as "rows with the same 'customer'"
+    column: str | None  # the first that says whose row each is
 
 
 def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDArray[Any]) -> Grouping | None:
@@ -39,19 +41,19 @@ def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDA
     if len(table) <= _FEWEST_GROUPS:
         return None
     roles = {name: each.role for name, each in decisions.items() if each.role not in (Role.TEXT, Role.CONSTANT)}
-    keys = {name: _keys(table, name, role) for name, role in roles.items()}
+    keys = {name: _keys(table, name, decisions[name]) for name in roles}
     target = ranks(y.reshape(len(y), -1)[:, 0]).astype(np.float64)
     shuffle = np.random.default_rng(0).permutation(len(table))
-    causes = {f"rows with the same {name!r}": keys[name] for name in _entities(keys, roles, target, shuffle)}
-    learned = [keys[name] for name, role in roles.items() if role not in (Role.IDENTIFIER, Role.IGNORE)]
+    causes: dict[str | None, Keys] = {name: keys[name] for name in _entities(keys, roles, target, shuffle)}
+    learned = [keys[name] for name, role in roles.items() if role in USED]
     if learned and (copies := _copies([target, *learned], shuffle)) is not None:
-        causes["duplicate rows"] = copies
+        causes[None] = copies
     return _merged(causes, len(table))
 
 
 def named_groups(table: Table, name: str) -> Grouping:
     """Rows that have no value in the column stand alone."""
-    return Grouping(_joined(np.arange(len(table)), _labels(table, name)), f"rows with the same {name!r}")
+    return Grouping(_joined(np.arange(len(table)), _labels(table, name)), _reason(name), name)
 
 
 def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str | None:
@@ -61,7 +63,7 @@ def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str |
     years = [names["year"]] if {"year", "month"} <= names.keys() else []
     orderliness = {}
     for name in dates or years:
-        values = times(table, name)
+        values = times(table, name, decisions[name])
         values = values[~np.isnan(values)]
         if _ABOUT_A_PERSON.search(name.lower()) or len(values) < _MOSTLY * len(table):
             continue
@@ -74,15 +76,19 @@ def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str |
     return max(orderliness, key=orderliness.__getitem__, default=None)
 
 
-def times(table: Table, name: str) -> NDArray[Any]:
-    return cells.numbers(table, name) if cells.holds_numbers(table, name) else cells.moments(table, name)
+def times(table: Table, name: str, decision: ColumnDecision | None) -> NDArray[Any]:
+    """As dates, or as numbers such as years."""
+    if decision is not None and decision.role in (Role.DATE, Role.NUMBER):
+        return (cells.moments if decision.role is Role.DATE else cells.numbers)(table, name, decision.style)
+    return (cells.numbers if cells.holds_numbers(table, name) else cells.moments)(table, name)
 
 
-def _keys(table: Table, name: str, role: Role) -> Keys:
+def _keys(table: Table, name: str, decision: ColumnDecision) -> Keys:
+    role = decision.role
     if role is Role.NUMBER:
-        return cells.numbers(table, name)
+        return cells.numbers(table, name, decision.style)
     if role is Role.DATE:
-        return (cells.moments(table, name) - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+        return (cells.moments(table, name, decision.style) - np.datetime64(0, "us")) / np.timedelta64(1, "us")
     if role is Role.IGNORE and cells.holds_numbers(table, name):
         with suppress(ValueError):  # a stray word does no harm in a column that is ignored
             return cells.numbers(table, name)
@@ -108,7 +114,7 @@ def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys,
             yield name
         elif roles[name] is not Role.DATE and 3 * repeats >= len(values) and _is_many(levels, present):
             others = ((other, roles[each] is Role.DATE) for each, other in keys.items() if each != name)
-            if _is_memorable(values, target, others, shuffle):
+            if _is_memorable(values, target, others, shuffle[:_SAMPLED_ROWS]):
                 yield name
 
 
@@ -121,23 +127,21 @@ def _is_memorable(values: Keys, target: Keys, others: Iterable[tuple[Keys, bool]
     """Whether rows with one value share a target that the next value's rows do not, as they would for a measurement."""
     present = shuffle[~np.isnan(values[shuffle])]
     levels = ranks(values[present])
-    places = np.argsort(levels.astype(np.min_scalar_type(levels.max())), kind="stable")
+    places = np.argsort(levels.astype(np.min_scalar_type(levels.max(initial=0))), kind="stable")
     rows, levels = present[places], levels[places]
     y, sizes, paired = target[rows], np.bincount(levels), levels[1:] == levels[:-1]
-    within = (np.diff(y)[paired] ** 2).mean()
-
-    def varies_less(partners: Keys, share: float) -> bool:
-        between = (y - partners) ** 2
-        doubt = _STANDARD_ERRORS * between.std() / np.sqrt(paired.sum())
-        return bool(within < min(share * between.mean(), between.mean() - doubt))
-
-    strangers, neighbours = target[present], y[(np.arange(len(y)) + sizes[levels]) % len(y)]
-    if not varies_less(strangers, _VARIES_LESS):
+    if not paired.any():
         return False
-    if varies_less(neighbours, _HARDLY_VARIES):
+    within, between = (np.diff(y)[paired] ** 2).mean(), (y - target[present]) ** 2
+    doubt = _STANDARD_ERRORS * between.std() / np.sqrt(paired.sum())
+    if within >= min(_VARIES_LESS * between.mean(), between.mean() - doubt):
+        return False
+    beside = ((y - y[(np.arange(len(y)) + sizes[levels]) % len(y)]) ** 2).mean()
+    is_arbitrary = beside > (within + between.mean()) / 2
+    if is_arbitrary and within < _HARDLY_VARIES * between.mean():
         return True
-    is_unlike_neighbours = varies_less(neighbours, _VARIES_LESS)
-    return any(_is_panel_key(levels, other[rows]) for other, is_date in others if is_date or is_unlike_neighbours)
+    periods = (other[rows[:_PANEL_ROWS]] for other, is_date in others if is_date or is_arbitrary)
+    return any(_is_panel_key(levels[:_PANEL_ROWS], each) for each in periods)
 
 
 def _is_panel_key(entities: Indices, periods: Keys) -> bool:
@@ -171,16 +175,21 @@ def _repeats(values: NDArray[Any]) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _merged(causes: Mapping[str, Keys], rows: int) -> Grouping | None:
+def _merged(causes: Mapping[str | None, Keys], rows: int) -> Grouping | None:
     """Each cause in turn joins groups further, unless that would leave too few to split."""
-    groups, reasons = np.arange(rows), []
-    for reason, keys in causes.items():
+    groups = np.arange(rows)
+    names: list[str | None] = []
+    for name, keys in causes.items():
         levels = ranks(keys)
         joined = _joined(groups, np.where(np.bincount(levels)[levels] > _PLACEHOLDER_SHARE * rows, np.nan, keys))
         sizes = np.bincount(joined)
         if _FEWEST_GROUPS <= len(sizes) <= groups.max() and sizes.max() <= _LARGEST_SHARE * rows:
-            groups, reasons = joined, [*reasons, reason]
-    return Grouping(groups, " and ".join(reasons)) if reasons else None
+            groups, names = joined, [*names, name]
+    return Grouping(groups, " and ".join(map(_reason, names)), names[0]) if names else None
+
+
+def _reason(name: str | None) -> str:
+    return "duplicate rows" if name is None else f"rows with the same {name!r}"
 
 
 def _joined(groups: Indices, keys: Keys) -> Indices:
