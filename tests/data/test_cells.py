@@ -174,7 +174,7 @@ def test_what_is_no_date_is_named(word):
 
 
 def test_levels_merge_spellings_and_keep_the_usual_one():
-    assert categories("red ", "Red", "Red", "BLUE", "n/a", None) == ([1, 1, 1, 0, -1, -1], ["BLUE", "Red"])
+    assert categories("red. ", "Red", "Red", "BLUE", "n/a", None) == ([1, 1, 1, 0, -1, -1], ["BLUE", "Red"])
     assert categories("10", "2", "2.0", "02")[1] == ["02", "2", "10"]
     assert categories(10.0, 2.0, NAN) == categories(10, 2, None) == categories("10", "2", "")
 
@@ -211,9 +211,9 @@ def test_holds_numbers(values, holds):
 
 def test_columns_are_found_by_name_or_position():
     table = file_of(**{"Sale Price": [1], "1": [1], "age": [1]})
-    wanted = {"age": "age", " sale  price": "Sale Price", "1": "1", "3": "age", "-3": "Sale Price", "last": "age"}
+    wanted = {"age": "age", " sale_price": "Sale Price", "1": "1", "3": "age", "-3": "Sale Price", "last": "age"}
     assert {given: cells.find_column(table, given, "the target") for given in wanted} == wanted
-    with pytest.raises(ValueError, match=r"no column 'saleprice' for the target. Did you mean 'Sale Price'"):
-        cells.find_column(table, "saleprice", "the target")
+    with pytest.raises(ValueError, match=r"no column 'saleprise' for the target. Did you mean 'Sale Price'"):
+        cells.find_column(table, "saleprise", "the target")
     with pytest.raises(ValueError, match="3 columns"):
         cells.find_column(table, "4", "the target")

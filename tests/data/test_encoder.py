@@ -92,7 +92,7 @@ def test_date_features_agree_with_pandas():
         "seen: elapsed days": ((frame["seen"] - frame["seen"][0]) / pd.Timedelta(days=1), 1e-3),
         "seen: day of year": (seen.day_of_year, 1),
         "seen: day of month": (seen.day, 0),
-        "seen: weekday": (seen.weekday, 0),
+        "seen: weekday": (seen.day_of_week, 0),
         "seen: hour": (seen.hour + seen.minute / 60 + seen.second / 3600, 1e-4),
     }
     assert [feature.name for feature in encoder.features] == list(expected)
@@ -195,6 +195,11 @@ def test_free_text_is_set_aside_with_a_note():
     with pytest.warns(DataNote, match="'review' was set aside"):
         encoder = fit({"review": [f"it was about {n} times too long" for n in range(5)], "n": [1, 5, 2, 2, 3]})
     assert [feature.name for feature in encoder.features] == ["n"]
+
+
+def test_a_counter_in_an_array_is_set_aside_with_a_note():
+    with pytest.warns(DataNote, match=r"count the rows.*roles=\{'0': 'number'\}"):
+        fit(np.column_stack([np.arange(500), np.arange(500) % 7]))
 
 
 def test_with_nothing_to_use_each_column_is_explained():

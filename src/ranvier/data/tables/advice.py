@@ -29,6 +29,10 @@ def stray_word(table: Table, name: str, noun: str, row: int, word: str, count: i
     word = shortened(word)
     others = f" and {counted(count - 1, 'other row')}" if count > 1 else ""
     found = f"holds {noun}, except in" if count < len(table) else f"should hold {noun}, but does not in"
+    if count == len(table) > 1:
+        return (
+            f"Column {name!r} should hold {noun}, but has none: row {table.row_numbers[row]} has {word!r}. Correct it."
+        )
     if table.path:
         remedy = f"pass --missing {shlex.quote(word.strip())}"
     else:

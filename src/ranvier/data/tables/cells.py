@@ -10,7 +10,7 @@ from ranvier.data.tables.levels import Levels
 from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Style
 from ranvier.data.tables.survey import are_booleans, survey
 from ranvier.data.tables.table import Table
-from ranvier.data.tables.words import folded
+from ranvier.data.tables.words import name_key
 from ranvier.data.wording import counted, listed
 
 
@@ -43,8 +43,8 @@ def find_column(table: Table, name_or_position: str, what: str) -> str:
     """`what` says what the column is wanted for, as in 'the target'."""
     if name_or_position in table.columns:
         return name_or_position
-    names, wanted = list(table.columns), folded(name_or_position)
-    alike = [name for name in names if folded(name) == wanted]
+    names, wanted = list(table.columns), name_key(name_or_position)
+    alike = [name for name in names if name_key(name) == wanted]
     if len(alike) > 1:
         raise ValueError(f"{name_or_position!r}, given for {what}, could be any of {listed(alike)}. Spell it exactly.")
     if alike:

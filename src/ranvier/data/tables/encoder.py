@@ -19,10 +19,10 @@ from ranvier.data.tables import advice, frames
 from ranvier.data.tables.features import CategoryColumn, DateColumn, Feature, NumberColumn
 from ranvier.data.tables.parsing import Cells
 from ranvier.data.tables.rebuilding import rebuilt
-from ranvier.data.tables.roles import USED, ColumnDecision, Overrides, Role, decide_from, note_text_set_aside
+from ranvier.data.tables.roles import USED, ColumnDecision, Overrides, Role, decide_from, note_set_aside
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.values import spelled
-from ranvier.data.tables.words import folded, level_key
+from ranvier.data.tables.words import level_key, name_key
 from ranvier.data.wording import counted, listed
 
 __all__ = ["ColumnEncoder", "Feature"]
@@ -51,7 +51,7 @@ class ColumnEncoder:
         used = tuple(_fitted(cells, name, decision) for name, decision in decisions.items() if decision.role in USED)
         if not used:
             raise ValueError(_nothing_to_use(table, decisions))
-        note_text_set_aside(table, decisions)
+        note_set_aside(table, decisions)
         return cls(decisions, used, table.has_names, tuple(sorted(cells.missing)))
 
     @cached_property
@@ -136,10 +136,10 @@ class ColumnEncoder:
         spare = [name for name in table.columns if name not in self.decisions]
         alike: dict[str, list[str]] = {}
         for name in spare:
-            alike.setdefault(folded(name), []).append(name)
+            alike.setdefault(name_key(name), []).append(name)
         sources, absent = {}, []
         for name in (column.name for column in self.used):
-            candidates = [name] if name in table.columns else alike.get(folded(name), [])
+            candidates = [name] if name in table.columns else alike.get(name_key(name), [])
             if len(candidates) == 1:
                 sources[name] = candidates[0]
             else:

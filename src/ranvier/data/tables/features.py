@@ -56,6 +56,15 @@ def _read_cell(cell: object, notation: Notation, style: Style) -> float | None:
     return math.nan if is_blank(key := folded(text)) or key in style.blanks else None
 
 
+def _scale_for(ordered: Floats, centre: float) -> float:
+    """Up if nearly all distances from the centre are tiny, and down if most are huge."""
+    sample = ordered[np.linspace(0, len(ordered) - 1, 33).astype(np.intp)].tolist()
+    exponents = sorted(math.frexp(value / 2 - centre / 2)[1] for value in sample if value != centre) or [0]
+    usual, large = exponents[(len(exponents) - 1) // 2], exponents[len(exponents) * 9 // 10]
+    exponent = usual if usual > _SAFE_EXPONENT else large if large < -_SAFE_EXPONENT else 0
+    return math.ldexp(1, -max(exponent, -1000))
+
+
 @dataclass(frozen=True)
 class NumberColumn:
     """(value - centre) * scale, within ±LARGEST."""
@@ -78,10 +87,7 @@ class NumberColumn:
         if not len(ordered):
             return cls(name, style, 0.0, 1.0, _share_missing(values), None)
         centre = float(ordered[len(ordered) // 2])
-        sample = ordered[np.linspace(0, len(ordered) - 1, 33).astype(np.intp)].tolist()
-        distances = sorted(abs(value / 2 - centre / 2) for value in sample if value != centre) or [0.0]
-        exponent = math.frexp(distances[(len(distances) - 1) // 2])[1]
-        scale = 2.0 ** -max(-1000, min(exponent, 1000)) if abs(exponent) > _SAFE_EXPONENT else 1.0
+        scale = _scale_for(ordered, centre)
         reach = LARGEST / scale
         held = ordered[ordered.searchsorted(centre - reach) : ordered.searchsorted(centre + reach, "right")]
         return cls(name, style, centre, scale, _share_missing(values), Range.of(held))
@@ -119,16 +125,17 @@ def _day_of_month(moment: Any) -> Any:
 
 class DatePart(NamedTuple):
     of: Callable[[Any], Any]  # microseconds, as a float or an array of them
-    least_days: float  # a cycle must come round more than once to be told from a trend
+    least_span: float  # in days: a cycle must come round more than once to be told from a trend
+    longest_step: float  # in monthly data, say, the weekday varies only by accident
     least_values: int
 
 
 DATE_PARTS = {
-    "elapsed days": DatePart(lambda moment: moment / _DAY, 0, 0),
-    "day of year": DatePart(lambda moment: moment // _DAY % 365.2425, 540, 2),
-    "day of month": DatePart(_day_of_month, 90, 10),
-    "weekday": DatePart(lambda moment: (moment // _DAY + 3) % 7, 14, 2),
-    "hour": DatePart(lambda moment: moment % _DAY / 3600e6, 2, 2),
+    "elapsed days": DatePart(lambda moment: moment / _DAY, 0, math.inf, 1),
+    "day of year": DatePart(lambda moment: moment // _DAY % 365.2425, 540, 300, 2),
+    "day of month": DatePart(_day_of_month, 90, 25, 10),
+    "weekday": DatePart(lambda moment: (moment // _DAY + 3) % 7, 14, 6, 2),
+    "hour": DatePart(lambda moment: moment % _DAY / 3600e6, 2, 0.9, 2),
 }
 
 
@@ -150,14 +157,10 @@ class DateColumn:
     def fit(cls, cells: Cells, name: str, style: Style) -> DateColumn:
         values = cells.values(name, DATES, style)
         moments = np.unique(values[~np.isnan(values)]) if np.isfinite(values).any() else np.zeros(1)
-        days = (moments[-1] - moments[0]) / _DAY
-        day_of_month = _day_of_month(moments)
-        pointless = {"weekday"} if np.ptp(day_of_month) <= 3 else set()  # in monthly data it varies only by accident
-        if np.isin(moments // _DAY % 365.2425 // 3, [0, 121]).all():  # as does the day of the year in yearly data
-            pointless.add("day of year")
+        span, step = np.ptp(moments) / _DAY, np.diff(moments).min(initial=np.inf) / _DAY
         centres = {}
         for label, part in DATE_PARTS.items():
-            if days >= part.least_days and label not in pointless:
+            if span >= part.least_span and step <= part.longest_step:
                 distinct = np.unique(part.of(moments))
                 if len(distinct) >= part.least_values:
                     centres[label] = float(distinct[len(distinct) // 2])

@@ -4,11 +4,12 @@ import re
 
 from ranvier.data.tables.words import folded
 
-LONGEST = 400  # characters: more than any float64 written out in full
 BOOLEANS = {"true": 1.0, "false": 0.0}
 CLOCK = r"(?P<hour>\d{1,4}):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))? ?(?:(?P<half>[ap])\.?m\.?)?"
 BOUND = re.compile(r"[<>≤≥]=? ?(.*\d)|(.*\d) ?(?:\+|plus|(?:or )?(?:more|less))")
 
+_LONGEST = 400  # characters: more than any float64 written out in full
+_PLAIN_FRACTION = re.compile(r"-?\d+[.,](?:\d\d?|\d{4,})")
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 _CURRENCY = r"(?:(?:us|[acr]|au|ca|nz|hk)?\$|[€£¥₹₩₽₺₪₫฿₱₦]|usd|eur|gbp|chf|jpy|cad|aud|inr)"
 _DURATION = re.compile(rf"(?:(?P<days>-?\d{{1,6}}) days?,? \+?)?(?P<minus>-)?{CLOCK}")
@@ -31,10 +32,10 @@ def read_number(text: str, decimal: str) -> float | None:
     """None if it is no number with this decimal mark. Percentages are fractions, and times are seconds."""
     if "_" not in text and (decimal == "." or "." not in text):
         try:
-            return float(text)
+            return float(text.replace(decimal, "."))
         except ValueError:
             pass
-    if len(text) > LONGEST:
+    if len(text) > _LONGEST or _PLAIN_FRACTION.fullmatch(text):  # the fraction has the other mark, or float() took it
         return None
     text = folded(text).translate(_SIGNS)
     if bound := BOUND.fullmatch(text):

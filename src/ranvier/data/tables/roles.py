@@ -65,10 +65,16 @@ def decide_from(cells: Cells, overrides: Overrides | None) -> dict[str, ColumnDe
     return decisions
 
 
-def note_text_set_aside(table: Table, decisions: Mapping[str, ColumnDecision]) -> None:
+def note_set_aside(table: Table, decisions: Mapping[str, ColumnDecision]) -> None:
     if names := [name for name, decision in decisions.items() if decision.role is Role.TEXT]:
         remedy = f"If it holds categories, pass {advice.give_role(table, names[0], Role.CATEGORY.value)}."
         warnings.warn(f"Free text is not used, so {listed(names)} was set aside. {remedy}", DataNote, stacklevel=3)
+    for name, decision in decisions.items():
+        if decision.reason == identifiers.COUNTS_ROWS and not table.has_names:
+            remedy = f"If it is a measurement, pass {advice.give_role(table, name, Role.NUMBER.value)}."
+            warnings.warn(
+                f"Column {name!r} seems to count the rows, so it is not used. {remedy}", DataNote, stacklevel=3
+            )
 
 
 def _checked(table: Table, overrides: Overrides) -> dict[str, Role]:
