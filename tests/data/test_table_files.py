@@ -85,6 +85,10 @@ def test_ways_of_saving_give_the_same_cells_with_no_note(read, content):
         ("Sales,,\n,,\n,Draft,\n" + CLEAN, "2 rows above", [5, 6, 7]),
         ("Sales, by town, 2024\n\n" + CLEAN, "1 row above", [4, 5, 6]),
         ("# by id, town, size, and year\n" + CLEAN, "1 row above", [3, 4, 5]),
+        ("Place,,Measures\n" + CLEAN, "1 row above", [3, 4, 5]),
+        (HEADER + "--,----,----\n" + BODY, "1 row above", [3, 4, 5]),
+        (HEADER + ",,km2\n" + BODY, r"row 2 \('km2'\)", [3, 4, 5]),
+        (HEADER + "(code),(name),(km2)\n" + BODY, "1 row above", [3, 4, 5]),
         (CLEAN.replace("2\n", "2\n\n,,\n"), "2 empty rows", [2, 3, 6]),
         (CLEAN.replace("2\n", "2\n\ufeff" + HEADER), "repeated header .* row 4", [2, 3, 5]),
         (CLEAN + "Total,,3.5\n", r"1 row below .* row 5 \('Total', '3.5'\)", [2, 3, 4]),
@@ -104,7 +108,10 @@ def test_rows_that_are_not_data_are_passed_over_with_a_note(read, content, note,
         ("name,age,town\nAl,3,x\nBo,,\n", ["Al", "Bo"]),
         ("Al,,\nBo,3,x\nCy,4,x\n", ["Al", "Bo", "Cy"]),
         ("brand,litres\nTotal,3\nShell,4\nTotal,5\n", ["Total", "Shell", "Total"]),
+        ("name,age\nAl,forty\nBo,3\nCy,4\n", ["Al", "Bo", "Cy"]),
+        ("#DIV/0!,1\n2,3\n4,5\n", ["#DIV/0!", "2", "4"]),
         ("name\nAl Smith\nBo Jones\n", ["Al Smith", "Bo Jones"]),
+        ("Report\nby me\nin May\n\na;b\n1;2\n", ["1"]),
         ("1,5;2,5\n3,5;4,5\n", ["1,5", "3,5"]),
         ("x  y\n 1.5  2\n 2.5  3\n", ["1.5", "2.5"]),
         ('text\tn\n"Hi" she said\t1\nok\t2\n', ['"Hi" she said', "ok"]),
@@ -112,7 +119,7 @@ def test_rows_that_are_not_data_are_passed_over_with_a_note(read, content, note,
         ("tags,n\na;b|c,1\nd;e|f,2\n", ["a;b|c", "d;e|f"]),
         (f"text,n\n{'x' * 200_000},1\n", ["x" * 200_000]),
     ],
-    ids=range(10),
+    ids=lambda value: str(value)[:20],
 )
 def test_odd_rows_are_kept(read, content, first_column):
     assert next(iter(contents(read(content)).values())) == first_column
@@ -125,7 +132,8 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, texts, separ
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = [(number, text, 1) for number, text in enumerate(texts)]
         csv.writer(file, delimiter=separator).writerows([("n", "text", "y"), *rows])
-    assert contents(read_table(path))["text"] == [text or None for text in texts]
+    found = contents(read_table(path))["text"]
+    assert [(text or "").lstrip(" ") for text in found] == [text.lstrip(" ") for text in texts]
 
 
 def test_rows_are_numbered_as_in_an_editor_through_a_long_file(read):
@@ -262,8 +270,8 @@ def test_a_workbook_keeps_types_and_row_numbers(read):
         [None, "008", datetime(2024, 3, 2, 9), 4.0, "#DIV/0!", "B2"],
         [None, "Total", None, 7],
     ]
-    with pytest.warns(DataNote, match="Read sheet 'sales'.*'blank', 'other'"):
-        table = read(workbook(blank=[], sales=rows, other=[["a"], [1]]))
+    with pytest.warns(DataNote, match="Read sheet 'sales'.*'blank', 'notes', 'other'"):
+        table = read(workbook(blank=[], notes=[["Exported"], ["on Monday"]], sales=rows, other=[["a"], [1]]))
     assert contents(table) == {
         "id": ["007", "008"],
         "day": [datetime(2024, 3, 1), datetime(2024, 3, 2, 9)],

@@ -50,7 +50,8 @@ def _find_separator(sample: Sequence[str]) -> str:
     def agreement(separator: str) -> float:
         widths = [len(cells) for cells in _split(sample, separator)]
         divided = [width for width in widths if width > 1]
-        return divided.count(commonest(divided)) / len(widths) if 2 * len(divided) >= len(widths) > 0 else 0
+        plausible = divided and (2 * len(divided) >= len(widths) or widths[-2] == widths[-1] > 1)
+        return divided.count(commonest(divided)) / len(widths) if plausible else 0
 
     best = max(_SEPARATORS, key=agreement)
     if agreement(best):

@@ -68,7 +68,8 @@ def single_row(x: Any) -> dict[str, object] | None:
     elif _is_pandas(x, "DataFrame"):
         if len(x) != 1:
             return None
-        names, cells = x.columns.tolist(), x.to_numpy(object)[0].tolist()
+        first = x.iloc[0]  # the quickest way, but in a frame of numbers it makes floats of integers
+        names, cells = x.columns.tolist(), (first.values if first.dtype == object else x.to_numpy(object)[0]).tolist()
     elif hasattr(x, "shape") and x.shape[:1] == (1,) and (frame := _other_frame(x)) is not None:
         names, cells = frame.columns, frame.row(0)
     else:
@@ -161,7 +162,9 @@ def _column_of_pandas(series: Any) -> Column:
     if isinstance(dtype, np.dtype):
         return column_of_array(series.to_numpy())
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
-        return with_gaps(series.to_numpy(dtype.numpy_dtype, na_value=False if dtype.kind == "b" else 0), series.isna().to_numpy())
+        return with_gaps(
+            series.to_numpy(dtype.numpy_dtype, na_value=False if dtype.kind == "b" else 0), series.isna().to_numpy()
+        )
     if getattr(dtype, "tz", None):
         return column_of_array(series.dt.tz_localize(None).to_numpy())
     if dtype.type in (list, dict):

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from ranvier.data.tables.words import ALWAYS_MISSING, OFTEN_MISSING
 from ranvier.data.wording import listed
 
 _VALUE = re.compile(r"\W*\d(?:[\d\W]|[eET][-+]?\d|Z$)*")  # a number, an amount, a date or a time, however written
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _DATE = re.compile(r"\d{4}[-/]\d\d?([-/]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
-_NO_VALUE = re.compile(r"\W*|#?(n[./]?a\.?|nan|null|none|missing|unknown)|[-+]?inf", re.IGNORECASE)
+_NO_VALUE = ALWAYS_MISSING | OFTEN_MISSING | {"inf", "-inf"}
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _MOST_TITLES = 50
 
 
@@ -55,6 +57,17 @@ def find_start(lines: Sequence[Line], header: bool | None, path: str) -> tuple[i
     return top, header
 
 
+def gives_units(line: Line, rest: Sequence[Line]) -> bool:
+    """Whether this line, the one below a header, has only dashes, or the likes of 'kg' and '(years)' above numbers."""
+    if not "".join(line.cells).strip("-"):
+        return len(line.cells) > 1
+    words = _words_above_values(line, rest)
+    labels = [cell for cell in line.cells if cell.lower() not in _NO_VALUE]
+    if not words or len(rest) < 2:
+        return False
+    return all(map(_BRACKETED.fullmatch, labels)) or (words == labels and len(set(words)) < len(line.cells))
+
+
 def _is_title(line: Line, width: int) -> bool:
     filled = line.filled
     if len(line.cells) < width:
@@ -68,16 +81,29 @@ def _introduces_header(lines: Sequence[Line], width: int) -> bool:
     if len(lines) < 3:
         return False
     first, second = lines[:2]
-    set_apart = second.number > first.number + 1 or first.cells[0].startswith("#") or first.reach > width
-    if not set_apart or first.cells == second.cells:
+    words = _words_above_values(second, lines[2:])
+    if not words or first.cells == second.cells or gives_units(second, lines[2:]):
         return False
-    below = [cell for cell, column in _columns(second, lines[2:]) if _holds_values(column)]
-    return bool(below) and not any(map(is_value, below))
+    if second.number > first.number + 1 or _is_comment(first) or first.reach > width:
+        return True
+    return len(words) > 1 and len(set(second.filled)) == width and not any(map(is_value, first.cells))
+
+
+def _is_comment(line: Line) -> bool:
+    return line.cells[0].startswith("#") and line.cells[0].lower() not in ALWAYS_MISSING
+
+
+def _words_above_values(line: Line, rest: Sequence[Line]) -> list[str]:
+    """None at all if the line has anything in common with the rows below it."""
+    pairs = list(_columns(line, rest))
+    if any(is_value(cell) or cell in column for cell, column in pairs):
+        return []
+    return [cell for cell, column in pairs if _holds_values(column)]
 
 
 def _may_belong(above: Line, first: Line, width: int) -> bool:
     """With no header in between, a sparse line may be a row with gaps, and a short one a ragged row or header."""
-    if above.number + 1 != first.number or above.cells[0].startswith("#"):
+    if above.number + 1 != first.number or _is_comment(above):
         return False
     if len(above.cells) < width:
         return 2 * len(above.cells) >= width or any(map(is_value, above.cells))
@@ -120,8 +146,8 @@ def _columns(first: Line, rest: Sequence[Line]) -> Iterable[tuple[str, list[str]
     """Each cell of the first line with those below it, all without missing values."""
     for position, cell in enumerate(first.cells):
         below = [line.cells[position] for line in rest if position < len(line.cells)]
-        column = [each for each in below if not _NO_VALUE.fullmatch(each)]
-        if column and not _NO_VALUE.fullmatch(cell):
+        column = [each for each in below if each.lower() not in _NO_VALUE]
+        if column and cell.lower() not in _NO_VALUE:
             yield cell, column
 
 

@@ -11,7 +11,7 @@ from warnings import warn
 import numpy as np
 
 from ranvier.data.notes import DataNote
-from ranvier.data.tables.headers import Line, commonest, find_start, is_value
+from ranvier.data.tables.headers import Line, commonest, find_start, gives_units, is_value
 from ranvier.data.tables.table import Column, Table, refuse_too_wide
 from ranvier.data.tables.values import plain, spelled
 from ranvier.data.wording import counted, listed
@@ -21,7 +21,7 @@ Gather = Callable[[Iterable[list[list[Any]]]], list[Column]]  # makes columns of
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
-_BATCH_CELLS = 20_000  # few enough to be still in the cache when they are gathered
+_BATCH_CELLS = 4_000  # few enough to be still in the cache when they are gathered
 _MOST_FOOTERS = 10
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|sum) ?:?", re.IGNORECASE)
 
@@ -40,13 +40,14 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
         raise ValueError(f"{path} is empty.")
     top, header = find_start(sample, header, path)
     body = _Body(sample[top:], header, path)
-    start = sample[top].number + header
+    units = [line for line in sample[top + 1 : top + 2] if header and gives_units(line, sample[top + 2 :])]
+    start = sample[top + len(units)].number + header
     columns = gather(body.batches(chain((row for row in opening if row[0] >= start), rows)))
     if not body.numbers:
         raise ValueError(f"{path} has a header but no rows: {listed(sample[top].filled)}.")
     kept = body.columns_in_use()
-    if top:
-        _note_passed_over(sample[:top], "above", path)
+    if top or units:
+        _note_passed_over(sample[:top] + units, "above", path)
     if not header:
         warn(f"{path} has no header, so its columns are named 1 to {len(kept):,}.", DataNote, stacklevel=3)
     body.note_passed_over()
@@ -180,4 +181,4 @@ def _quoted(cells: Sequence[str]) -> str:
 
 def _note_passed_over(lines: Sequence[Line], side: str, path: str) -> None:
     start = f"row {lines[0].number:,} ({_quoted(lines[0].filled)})"
-    warn(f"Passed over {counted(len(lines), 'row')} {side} the table in {path}, from {start}.", DataNote, stacklevel=4)
+    warn(f"Passed over {counted(len(lines), 'row')} {side} the data in {path}, from {start}.", DataNote, stacklevel=4)

@@ -33,13 +33,23 @@ def read_workbook(file: BinaryIO, wanted: str | None, header: bool | None, path:
 def _first_with_data(book: CalamineWorkbook, path: str) -> CalamineSheet:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
+    chosen = None
     for each in sorted(book.sheets_metadata, key=lambda each: each.visible != SheetVisibleEnum.Visible):
-        if each.typ == SheetTypeEnum.WorkSheet and (sheet := book.get_sheet_by_name(each.name)).height:
-            if others := [name for name in book.sheet_names if name != each.name]:
-                note = f"Read sheet {each.name!r} of {path}. Pass --sheet for another: {listed(others)}."
-                warn(note, DataNote, stacklevel=4)
-            return sheet
-    raise ValueError(f"{path} is empty.")
+        if each.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+        if min(sheet.height, sheet.width) > 1:
+            chosen = sheet
+            break
+        if sheet.height and chosen is None:
+            chosen = sheet  # it may be a page of notes, so it serves only if nothing better follows
+    if chosen is None:
+        raise ValueError(f"{path} is empty.")
+    if others := [name for name in book.sheet_names if name != chosen.name]:
+        warn(
+            f"Read sheet {chosen.name!r} of {path}. Pass --sheet for another: {listed(others)}.", DataNote, stacklevel=4
+        )
+    return chosen
 
 
 def _named(book: CalamineWorkbook, wanted: str, path: str) -> CalamineSheet:
@@ -48,7 +58,7 @@ def _named(book: CalamineWorkbook, wanted: str, path: str) -> CalamineSheet:
     known |= {name.strip().casefold(): name for name in names}
     if (name := known.get(wanted.strip().casefold())) is None:
         raise ValueError(f"{path} has no sheet {wanted!r}. It has {listed(names)}.")
-    return book.get_sheet_by_name(name)
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _gather(batches: Iterable[list[list[Any]]]) -> list[Column]:
