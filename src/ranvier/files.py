@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def check_writable(path: PathLike) -> None:
         raise PermissionError(f"Cannot write {path}: the folder {target.parent} is read-only.")
 
 
-def write_atomically(path: PathLike, content: bytes) -> None:
+def write_atomically(path: PathLike, content: bytes | Iterable[bytes]) -> None:
     check_writable(path)
     target = Path(path).resolve()
     temporary = target.with_name(f".{os.urandom(8).hex()}.partial")
@@ -29,7 +30,7 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         with temporary.open("xb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, temporary)
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(target)

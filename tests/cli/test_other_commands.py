@@ -46,6 +46,21 @@ def test_evaluate_uses_the_test_split_and_names_unknown_labels(ranvier):
     ]
 
 
+@pytest.mark.parametrize("data", ["inputs.npy", "inputs.npz", "both.npz"])
+def test_predict_for_arrays(ranvier, data):
+    x = np.random.default_rng(0).normal(size=(5, 2, 2))
+    network = rv.Network([rv.Dense(1)], 4, "binary_cross_entropy")
+    network.metadata["classes"] = ["cat", "dog"]
+    network.save("pets.rvn")
+    np.save("inputs", x)
+    np.savez("inputs", x)
+    np.savez("both", x=x[:2], y=[0, 1], x_test=x, y_test=np.zeros(5))
+    header, *rows = (line.split(",") for line in ranvier(f"predict pets.rvn {data}").out.splitlines())
+    expected = network.predict(x.reshape(5, 4))[:, 0]
+    assert header == ["predicted", "probability_cat", "probability_dog"]
+    assert [(row[0], np.float32(row[2])) for row in rows] == [("dog" if p > 0.5 else "cat", p) for p in expected]
+
+
 def test_info(ranvier, blobs):
     ranvier("train blobs.npz --hidden 8 --epochs 2 -o model.rvn")
     result = ranvier("info model.rvn --json").json
@@ -88,6 +103,7 @@ def test_demo_learns_and_writes_nothing(ranvier):
     result = ranvier("demo --json").json
     assert result["scored_on"] == "held_out"
     assert result["accuracy"] > 0.95
+    assert result["table"]["roc_auc"] > 0.95
     assert not list(Path().iterdir())
 
 

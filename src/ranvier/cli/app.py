@@ -9,8 +9,10 @@ import typer
 from ranvier.cli.demo import demo
 from ranvier.cli.evaluate import evaluate
 from ranvier.cli.info import info
-from ranvier.cli.output import note
+from ranvier.cli.output import note, printing_notes
+from ranvier.cli.predict import predict
 from ranvier.cli.train import train
+from ranvier.network import DivergenceError
 from ranvier.version import __version__
 
 app = typer.Typer(
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, info, demo):
+for command in (train, evaluate, predict, info, demo):
     app.command()(command)
 
 
@@ -40,8 +42,9 @@ def _ranvier(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="ranvier")
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+        with printing_notes():
+            app(arguments, prog_name="ranvier")
+    except (ValueError, TypeError, OSError, MemoryError, DivergenceError) as error:
         note(f"Error: {_cause(error)}")
         sys.exit(1)
 
@@ -49,4 +52,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, DivergenceError):  # its own advice is for callers of fit
+        return f"{str(error).partition('. ')[0]}. Try a lower --learning-rate."
     return str(error)

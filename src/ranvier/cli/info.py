@@ -1,45 +1,50 @@
 """ranvier info"""
 
 from ranvier import losses, optimizers
+from ranvier.cli.arrays.scoring import classes_of, task_of
 from ranvier.cli.options import AsJson, ModelPath
-from ranvier.cli.output import show
-from ranvier.cli.scoring import classes_of, task_of
+from ranvier.cli.output import Result, show
 from ranvier.data.wording import counted, listed
 from ranvier.layers import Layer
 from ranvier.loading import load
-from ranvier.network import file
+from ranvier.network import Network, file
 
 
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """Describe a saved model."""
-    network, stored, size = load(model), file.read(model), model.stat().st_size
-    epochs, steps = len(network.history), stored.contents.description["position"]["step"]
-    classes = classes_of(network)
+    loaded, stored, size = load(model), file.read(model), model.stat().st_size
+    if isinstance(loaded, Network):
+        result = _describe_network(loaded, stored.contents.description["position"]["step"])
+    else:
+        from ranvier.cli.tables.info import describe_estimator
+
+        result = describe_estimator(loaded)
+    classes = result.record["classes"]
+    lines = [
+        *([f"{len(classes):,} classes: {listed(classes)}"] if classes else []),
+        f"Format {stored.format}, written by Ranvier {stored.written_by}; {size:,} bytes",
+    ]
+    show(result.then(Result({"format": stored.format, "written_by": stored.written_by, "bytes": size}, lines)), as_json)
+
+
+def _describe_network(network: Network, steps: int) -> Result:
+    epochs = len(network.history)
     record = {
         "task": task_of(network),
         "inputs": network.input_shape[0],
         "outputs": network.output_shape[0],
-        "layers": [_describe(name, layer) for name, layer in network.layers.items()],
+        "layers": [_describe_layer(name, layer) for name, layer in network.layers.items()],
         "parameters": network.n_parameters,
         "loss": losses.name_of(network.loss),
         "optimizer": optimizers.name_of(network.optimizer),
         "epochs": epochs,
         "steps": steps,
-        "classes": classes,
-        "format": stored.format,
-        "written_by": stored.written_by,
-        "bytes": size,
+        "classes": classes_of(network),
     }
-    lines = [
-        str(network),
-        f"Trained for {counted(epochs, 'epoch')} ({counted(steps, 'step')})",
-        *([f"{len(classes):,} classes: {listed(classes)}"] if classes else []),
-        f"Format {stored.format}, written by Ranvier {stored.written_by}; {size:,} bytes",
-    ]
-    show(record, lines, as_json)
+    return Result(record, [str(network), f"Trained for {counted(epochs, 'epoch')} ({counted(steps, 'step')})"])
 
 
-def _describe(name: str, layer: Layer) -> dict[str, object]:
+def _describe_layer(name: str, layer: Layer) -> dict[str, object]:
     """With those of its settings that are plain numbers or names."""
     settings = {key: value for key, value in vars(layer).items() if isinstance(value, int | float | str)}
     return {"name": name, "kind": type(layer).__name__, **settings}

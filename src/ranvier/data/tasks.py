@@ -10,6 +10,7 @@ from ranvier.data.wording import counted
 
 _FEW_VALUES = 20
 _ROWS_PER_CLASS = 5
+_FEWEST_GRADES, _RARE_GRADE_SHARE = 5, 0.4
 
 
 class Task(StrEnum):
@@ -24,6 +25,16 @@ class Decision(NamedTuple):
 
 def is_one_hot(y: NDArray[Any]) -> bool:
     return y.ndim == 2 and bool(((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())
+
+
+def is_ordered_score(y: NDArray[Any]) -> bool:
+    """Whole numbers in a run, common in the middle and rare at both ends. Codes for classes follow no such curve."""
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) < _FEWEST_GRADES or (values % 1).any() or (np.diff(values) != 1).any():
+        return False
+    peak = counts.argmax()
+    has_one_peak = (np.diff(counts[: peak + 1]) >= 0).all() and (np.diff(counts[peak:]) <= 0).all()
+    return bool(has_one_peak and max(counts[0], counts[-1]) <= _RARE_GRADE_SHARE * counts[peak])
 
 
 def infer_task(y: NDArray[Any]) -> Decision:

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-_MOST_LISTED = 12
 
-
-def listed(values: Sequence[object]) -> str:
+def listed(values: Sequence[object], most: int = 12) -> str:
     """As Python writes them, so that 1 differs from '1' and stray spaces show."""
-    shown, hidden = ", ".join(map(repr, values[:_MOST_LISTED])), len(values) - _MOST_LISTED
+    shown, hidden = ", ".join(map(repr, values[:most])), len(values) - most
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 

@@ -12,7 +12,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.splits import ranks
 from ranvier.data.tables import cells
 from ranvier.data.tables.roles import USED, ColumnDecision, Role
-from ranvier.data.tables.table import Table, Typed
+from ranvier.data.tables.table import Table, Text, Typed
 
 Keys = NDArray[np.float64]  # equal where cells mean the same, in the cells' order, and NaN where they are missing
 
@@ -96,9 +96,12 @@ def _keys(table: Table, name: str, decision: ColumnDecision) -> Keys:
 
 
 def _labels(table: Table, name: str) -> Keys:
+    """The shortcuts spare the work of spelling out every identifier."""
     column = table.columns[name]
+    if isinstance(column, Text) and not _repeats(column.codes):
+        return column.codes.astype(np.float64)
     if isinstance(column, Typed) and column.absent is None and column.values.dtype.kind in "iu":
-        return ranks(column.values).astype(np.float64)  # without spelling out each identifier
+        return ranks(column.values).astype(np.float64)
     codes, _ = cells.categories(table, name)
     return np.where(codes < 0, np.nan, codes)
 
@@ -106,13 +109,10 @@ def _labels(table: Table, name: str) -> Keys:
 def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys, shuffle: Indices) -> Iterator[str]:
     """The columns whose values each stand for one thing that has several rows."""
     for name, values in keys.items():
-        ordered = np.sort(values)
-        present = int(np.searchsorted(ordered, np.nan))
-        repeats = np.count_nonzero(ordered[1:] == ordered[:-1])
-        levels = present - repeats
+        present, repeats = int(np.count_nonzero(~np.isnan(values))), _repeats(values)
         if roles[name] is Role.IDENTIFIER and repeats:
             yield name
-        elif roles[name] is not Role.DATE and 3 * repeats >= len(values) and _is_many(levels, present):
+        elif roles[name] is not Role.DATE and 3 * repeats >= len(values) and _is_many(present - repeats, present):
             others = ((other, roles[each] is Role.DATE) for each, other in keys.items() if each != name)
             if _is_memorable(values, target, others, shuffle[:_SAMPLED_ROWS]):
                 yield name
@@ -136,8 +136,9 @@ def _is_memorable(values: Keys, target: Keys, others: Iterable[tuple[Keys, bool]
     doubt = _STANDARD_ERRORS * between.std() / np.sqrt(paired.sum())
     if within >= min(_VARIES_LESS * between.mean(), between.mean() - doubt):
         return False
-    beside = ((y - y[(np.arange(len(y)) + sizes[levels]) % len(y)]) ** 2).mean()
-    is_arbitrary = beside > (within + between.mean()) / 2
+    following = (levels + 1) % len(sizes)
+    neighbours = y[np.cumsum(sizes)[following] - 1 - np.arange(len(y)) % sizes[following]]
+    is_arbitrary = ((y - neighbours) ** 2).mean() > (within + between.mean()) / 2
     if is_arbitrary and within < _HARDLY_VARIES * between.mean():
         return True
     periods = (other[rows[:_PANEL_ROWS]] for other, is_date in others if is_date or is_arbitrary)

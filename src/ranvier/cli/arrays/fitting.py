@@ -1,22 +1,21 @@
 """From rows as the user has them to a trained network that takes and returns the same units."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.cli.arrays.partition import Partition, partition
+from ranvier.cli.arrays.recipe import Recipe
+from ranvier.cli.arrays.scoring import Exam
 from ranvier.cli.output import note
-from ranvier.cli.partition import Partition, partition
-from ranvier.cli.recipe import Recipe
-from ranvier.cli.scoring import Exam
 from ranvier.data.rows import Indices, Rows
 from ranvier.data.scaling import Moments, column_moments, fit_scaling
 from ranvier.data.targets import class_numbers, find_classes, quantities
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted, listed
 from ranvier.layers import Dense
-from ranvier.network import DivergenceError, History, Network
+from ranvier.network import History, Network
 
 
 class Fitted(NamedTuple):
@@ -65,7 +64,8 @@ def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
 def _network(data: Rows, training: Indices, outputs: int, loss: str, recipe: Recipe) -> Network:
     inputs = data.x.shape[1]
     layers = recipe.layers(inputs, outputs, classifies=loss == "cross_entropy")
-    network = Network(layers, inputs, loss, recipe.optimizer_for(len(training)), seed=recipe.seed)
+    optimizer = recipe.optimizer_for(len(training))
+    network = Network(layers, inputs, loss, optimizer, l1=recipe.l1 or 0, l2=recipe.l2 or 0, seed=recipe.seed)
     scaling = fit_scaling(data, training)
     network.set_weights({"rescale_1.offset": scaling.offset, "rescale_1.scale": scaling.scale})
     if scaling.blurred_columns:
@@ -92,24 +92,18 @@ def _train(network: Network, x: NDArray[Any], y: NDArray[Any], parts: Partition,
     # A weight of 0 leaves a row out, with no copy of the others.
     trains = np.zeros(len(x), np.float32)
     trains[parts.training] = 1
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Interrupted")  # its advice is for callers of fit
-            history = network.fit(
-                x,
-                y,
-                recipe.epochs_for(rows),
-                recipe.batch_size_for(rows),
-                sample_weight=trains,
-                validation=(x[validation], y[validation]) if len(validation) else None,
-                patience=recipe.patience,
-                time_limit=recipe.time_limit,
-                target_accuracy=recipe.target_accuracy,
-                threads=recipe.threads,
-            )
-    except DivergenceError as error:
-        cause, _, _ = str(error).partition(". ")
-        raise ValueError(f"{cause}. Try a lower --learning-rate.") from None
+    history = network.fit(
+        x,
+        y,
+        recipe.epochs_for(rows),
+        recipe.batch_size_for(rows),
+        sample_weight=trains,
+        validation=(x[validation], y[validation]) if len(validation) else None,
+        patience=recipe.patience,
+        time_limit=recipe.time_limit,
+        target_accuracy=recipe.target_accuracy,
+        threads=recipe.threads,
+    )
     if not history.step:
         if history.stopped == "interrupt":
             raise KeyboardInterrupt

@@ -1,22 +1,21 @@
 """Scores a network's predictions, beside the best answer that ignores the inputs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.assessment.answers import Estimated
+from ranvier.assessment.metrics import MAE, R2, RMSE
+from ranvier.cli.output import Result
+from ranvier.cli.scores import unknown_labels
 from ranvier.data.rows import Rows
 from ranvier.data.targets import Label, class_numbers, quantities
 from ranvier.data.tasks import Task
-from ranvier.data.wording import counted, listed
+from ranvier.data.wording import counted
 from ranvier.losses import BinaryCrossEntropy
 from ranvier.network import Network
-
-
-class Result(NamedTuple):
-    record: dict[str, object]
-    lines: list[str]
 
 
 def task_of(network: Network) -> Task:
@@ -33,6 +32,11 @@ def classes_of(network: Network) -> list[Label] | None:
     if isinstance(saved, list) and len(saved) == count and all(isinstance(each, Label) for each in saved):
         return saved
     return list(range(count))
+
+
+def class_probabilities(predictions: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A single output is the probability of the second of two classes."""
+    return predictions if predictions.shape[1] > 1 else np.hstack([1 - predictions, predictions])
 
 
 class _Answers(Protocol):
@@ -74,14 +78,11 @@ class _Classes:
     unknown: list[Label]
 
     def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
-        chosen = predictions.argmax(axis=1) if predictions.shape[1] > 1 else predictions[:, 0] > 0.5
+        chosen = class_probabilities(predictions).argmax(axis=1)
         counts = np.bincount(self.numbers[self.numbers >= 0])
         commonest = repr(self.classes[counts.argmax()])
         record, lines = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
-        if self.unknown:
-            rows = counted(len(chosen) - counts.sum(), "row")
-            lines.append(f"Counted as wrong: {rows} with labels that the model does not know: {listed(self.unknown)}")
-        return Result(record | {"unknown_labels": self.unknown}, lines)
+        return Result(record, lines).then(unknown_labels(self.numbers, self.unknown))
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,8 @@ class _Quantities:
     y: NDArray[np.float64]
 
     def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
-        misses = predictions - self.y
-        rmse, mae = float(np.sqrt(np.mean(misses**2))), float(np.abs(misses).mean())
+        rmse, mae, r2 = (metric(Estimated(self.y, predictions)) for metric in (RMSE, MAE, R2))
         baseline = float(np.sqrt((self.y - self.y[0]).var(axis=0).mean()))  # shifted, so that constants give 0
-        r2 = 1 - (rmse / baseline) ** 2 if baseline else None
         lines = [
             f"Error (RMSE): {rmse:,.5g} on {where}",
             f"Baseline: {baseline:,.5g} by always answering their mean",

@@ -2,25 +2,18 @@
 
 from typing import Any
 
-from ranvier.cli.fitting import Fitted
-from ranvier.cli.recipe import Recipe
-from ranvier.cli.scoring import Result, classes_of, task_of
+from ranvier.cli.arrays.fitting import Fitted
+from ranvier.cli.arrays.recipe import Recipe
+from ranvier.cli.arrays.scoring import classes_of, task_of
+from ranvier.cli.output import ENDINGS, NO_SCORE, Result
 from ranvier.data.wording import counted
-from ranvier.network.history import StopReason
 
-_ENDINGS: dict[StopReason, str] = {
-    "patience": "; stopped when it no longer improved",
-    "target": "; stopped at the accuracy asked for",
-    "time_limit": "; stopped at the time limit",
-    "interrupt": "; stopped by Ctrl-C",
-}
 _NEAR_BASELINE = 0.95
-_NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])
 
 
 def report(fitted: Fitted, recipe: Recipe) -> Result:
     network, history, parts, exam = fitted
-    score = exam.score(recipe.threads) if exam else _NO_SCORE
+    score = exam.score(recipe.threads) if exam else NO_SCORE
     record = {
         "task": task_of(network),
         "classes": classes_of(network),
@@ -34,7 +27,7 @@ def report(fitted: Fitted, recipe: Recipe) -> Result:
         "training_seconds": history.seconds,
     }
     length = counted(len(history), "epoch") if len(history) else counted(history.step, "step")
-    ending = _ENDINGS.get(history.stopped, "")
+    ending = ENDINGS.get(history.stopped, "")
     kept = f"; kept epoch {history.best_epoch:,}" if history.best_epoch else ""
     lines = [f"Trained {network.n_parameters:,} parameters for {length} in {history.seconds:.1f} s{ending}{kept}"]
     if recipe.target_accuracy and history.stopped != "target":

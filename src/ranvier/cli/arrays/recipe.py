@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ranvier import checks
+from ranvier.cli.choices import Choices
 from ranvier.layers import Dense, Dropout, Layer, Rescale
 from ranvier.optimizers import OPTIMIZERS, AdamW, Optimizer
 from ranvier.schedules import CosineDecay, LearningRate
@@ -18,21 +18,9 @@ _DECAY_ROWS, _MOST_DECAY = 100, 0.6
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The user's choices. None leaves one to be made from the data."""
-
-    hidden: tuple[int, ...] | None = None
-    activation: str = "relu"
-    dropout: float | None = None
-    optimizer: str = "adamw"
-    learning_rate: float | None = None
-    epochs: int | None = None
-    batch_size: int | None = None
+class Recipe(Choices):
     patience: int | None = None
-    time_limit: float | None = None
     target_accuracy: float | None = None
-    seed: int = 0
-    threads: int | None = None
 
     def layers(self, inputs: int, outputs: int, classifies: bool) -> list[Layer]:
         usual = _WIDE_HIDDEN if inputs >= _WIDE_INPUT else _NARROW_HIDDEN
@@ -55,7 +43,7 @@ class Recipe:
         return min(max(math.ceil(_STEPS / steps_per_epoch), _FEWEST_EPOCHS), _MOST_EPOCHS)
 
     def optimizer_for(self, rows: int) -> Optimizer:
-        kind, rate = checks.named("optimizer", self.optimizer, OPTIMIZERS), self._rate(self.epochs_for(rows))
+        kind, rate = OPTIMIZERS[self.optimizer or "adamw"], self._rate(self.epochs_for(rows))
         if kind is AdamW and self.hidden is None:
             # The usual network could memorise a small data set, so fewer rows get more decay.
             return AdamW(rate, weight_decay=min(max(_DECAY_ROWS / rows, AdamW.weight_decay), _MOST_DECAY))
@@ -63,7 +51,7 @@ class Recipe:
 
     def _rate(self, epochs: int | None) -> LearningRate:
         slope = _SIGMOID_SLOPE if self.activation == "sigmoid" else 1  # a flatter activation needs longer steps
-        peak = _OTHER_PEAK_RATES.get(self.optimizer, _PEAK_RATE / slope)
+        peak = _OTHER_PEAK_RATES.get(self.optimizer or "adamw", _PEAK_RATE / slope)
         if epochs is None:
             # With no known end to fall towards, the rate must be low enough to settle at.
             return self.learning_rate or peak / 3

@@ -1,0 +1,45 @@
+"""Says in plain words what is wrong with a model, from scores that depend on no threshold or unit."""
+
+from ranvier.assessment.answers import Answers, Classified
+from ranvier.assessment.metrics import R2, ROC_AUC
+from ranvier.assessment.trial import Marks
+from ranvier.assessment.uncertainty import Sample, interval, is_clearly_worse
+
+_NEAR_CHANCE_AUC, _NEAR_BASELINE_ERROR = 0.55, 0.95
+_NOTICEABLE_SHARE, _OVERFIT_SHARE = 0.01, 0.25  # of the way from chance to perfect
+_FLAWLESS = 0.99
+
+
+def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> dict[str, str]:
+    """Each finding's name and wording."""
+    model, trivial, linear, sample = marks
+    metric, chance = (ROC_AUC, 0.5) if isinstance(model, Classified) else (R2, 0.0)
+    score, rival = metric(model, sample.weights), metric(linear, sample.weights)
+    learned = metric(on_training, training.weights)
+    if score is None or rival is None or learned is None or score >= _FLAWLESS:
+        return {}
+    low, high = interval(metric, model, sample, seed) or (score, score)
+    if isinstance(model, Classified):
+        is_useless = score < _NEAR_CHANCE_AUC or low <= chance
+    else:
+        is_useless = 1 - score > _NEAR_BASELINE_ERROR**2 * (1 - (metric(trivial, sample.weights) or 0))
+    found = {}
+    if overfits := learned > high and learned - score > _OVERFIT_SHARE * (1 - chance):
+        causes = "Later rows may differ from earlier ones. Otherwise, try" if sample.times is not None else "Try"
+        found["overfits"] = (
+            f"The model overfits: its {metric.title} is {learned:.2f} on the rows that it learned from, but "
+            f"{score:.2f} on others. {causes} more rows, fewer columns, or a higher --dropout."
+        )
+    if is_useless:
+        found["no_better_than_trivial"] = (
+            "The model is hardly better than always giving the same answer. These columns may not predict the target."
+        )
+    if rival - score > _NOTICEABLE_SHARE * (1 - chance) and is_clearly_worse(metric, model, linear, sample, seed):
+        found["worse_than_linear"] = (
+            "A linear model does better here."
+            if overfits or learned > rival
+            else "The model underfits: a linear one does better. Try more --epochs or a larger --hidden."
+        )
+    elif rival >= score and not is_useless:
+        found["no_better_than_linear"] = "A linear model does as well here, so it may be all that you need."
+    return found

@@ -1,0 +1,1 @@
+"""The commands' work on IDX and NumPy arrays, whose model is a plain network."""

@@ -1,0 +1,67 @@
+"""Writes predictions as CSV that is safe to open in a spreadsheet."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.cli.output import note
+from ranvier.data.rows import Indices
+from ranvier.data.targets import Label
+
+_FORMULA = re.compile(r"\s*[-=+@].", re.DOTALL)  # a sign by itself is shown as it is
+_NUMBER = re.compile(r"\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # some spreadsheets also split at semicolons and tabs
+_CHUNK_CELLS = 1 << 18
+
+
+class Field(NamedTuple):
+    """A column of numbers or, with `spellings`, of positions among them. Position -1 is an empty cell."""
+
+    name: str
+    values: NDArray[Any]
+    spellings: Sequence[str] | None = None
+
+
+def class_fields(name: str, classes: Sequence[Label], chosen: Indices, probabilities: NDArray[Any]) -> list[Field]:
+    columns = zip(classes, probabilities.astype(np.float32).T, strict=True)
+    return [
+        Field(name, chosen, [*map(str, classes)]),
+        *(Field(f"probability_{label}", each) for label, each in columns),
+    ]
+
+
+def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
+    """Of fields with the same name, the first keeps it."""
+    formulas = []
+
+    def written(text: str) -> str:
+        if not verbatim and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+            formulas.append(text)
+            text = f"'{text}"
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+    yield (",".join(map(written, _distinct([each.name for each in fields]))) + "\n").encode()
+    texts = [
+        None if each.spellings is None else np.array([*map(written, each.spellings), ""], object) for each in fields
+    ]
+    size = _CHUNK_CELLS // len(fields) + 1
+    for start in range(0, len(fields[0].values), size):
+        parts = (each.values[start : start + size] for each in fields)
+        columns = [
+            (part.astype(str) if text is None else text[part]).tolist() for part, text in zip(parts, texts, strict=True)
+        ]
+        yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode()
+    if formulas:
+        note(f"Put a ' before text that a spreadsheet would run, such as {formulas[0]!r}. --verbatim leaves it out.")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, str] = {}
+    for name in names:
+        while name.casefold() in taken:
+            name += "_"
+        taken[name.casefold()] = name
+    return list(taken.values())

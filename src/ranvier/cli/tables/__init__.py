@@ -1,0 +1,1 @@
+"""The commands' work on tables, whose model is an estimator."""

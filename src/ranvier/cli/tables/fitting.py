@@ -1,0 +1,91 @@
+"""Fits an estimator as the user asked, once for each set of rows, within one time limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from ranvier.assessment.trial import Cases, Estimator, Roles
+from ranvier.cli.choices import Choices
+from ranvier.cli.tables.study import Study
+from ranvier.data.splits import ranks
+from ranvier.estimators import TableClassifier, TableRegressor
+from ranvier.optimizers import OPTIMIZERS, Optimizer
+from ranvier.schedules import CosineDecay
+
+_WARMUP_SHARE, _USUAL_WARMUP = 0.05, 2
+
+
+@dataclass(frozen=True)
+class Learner:
+    study: Study
+    choices: Choices
+
+    def fit_each(self, fits: Sequence[tuple[Cases, Roles]]) -> tuple[list[Estimator], bool]:
+        """The models, and whether Ctrl-C ended the series. One that it cut short is kept only if there is no other."""
+        limit, rows = self.choices.time_limit, sum(len(cases) for cases, _ in fits)
+        models: list[Estimator] = []
+        spare = 0.0
+        for cases, roles in fits:
+            seconds, start = limit and limit * len(cases) / rows + spare, monotonic()
+            try:
+                model = self._fit(cases, roles, seconds)
+            except KeyboardInterrupt:
+                if not models:
+                    raise
+                return models, True
+            if model.training_.stopped == "interrupt":
+                return models or [model], True
+            models.append(model)
+            spare = max((seconds or 0) - (monotonic() - start), 0)
+        return models, False
+
+    def _fit(self, cases: Cases, roles: Roles, seconds: float | None) -> Estimator:
+        sample, examiner, threshold = cases.sample, self.study.examiner, self.study.threshold
+        classes, positive, settings = examiner.target.classes, examiner.positive, self._settings(roles, seconds)
+        # Given no groups, the estimator would look for its own.
+        alone = np.arange(len(cases)) if sample.times is None else ranks(sample.times)
+        rows: dict[str, Any] = {
+            "sample_weight": None if (sample.weights == 1).all() else sample.weights,
+            "groups": alone if sample.groups is None else sample.groups,
+            "time": sample.times,
+            "progress": True,
+        }
+        if not classes:
+            y = cases.y if cases.y.shape[1] > 1 else cases.y[:, 0]
+            return TableRegressor(**settings).fit(cases.inputs, y, **rows)
+        model = TableClassifier(**settings, class_weight="balanced" if self.study.request.balanced else None)
+        model.fit(cases.inputs, np.array(classes)[cases.y], **rows)
+        if isinstance(threshold, str):
+            model.choose_threshold(threshold, classes[positive or 0])
+        elif threshold is not None:
+            model.threshold_ = threshold if positive else 1 - threshold
+        return model
+
+    def _settings(self, roles: Roles, seconds: float | None) -> dict[str, Any]:
+        choices, ensemble = self.choices, self.study.request.ensemble
+        return {
+            "hidden": choices.hidden,
+            "activation": choices.activation,
+            "dropout": choices.dropout,
+            "optimizer": self._optimizer(),
+            "l1": choices.l1,
+            "l2": choices.l2,
+            "epochs": choices.epochs,
+            "batch_size": choices.batch_size,
+            "time_limit": seconds,
+            "roles": roles,
+            "random_state": choices.seed,
+            "n_jobs": choices.threads,
+            **({"ensemble": ensemble} if ensemble else {}),
+        }
+
+    def _optimizer(self) -> Optimizer | str | None:
+        name, rate, epochs = self.choices.optimizer, self.choices.learning_rate, self.choices.epochs
+        if rate is None:
+            return name
+        return OPTIMIZERS[name or "adamw"](
+            CosineDecay(rate, warmup=_WARMUP_SHARE * epochs if epochs else _USUAL_WARMUP)
+        )

@@ -1,0 +1,67 @@
+"""An estimator's answers for a table, beside the columns that say which row is which."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ranvier.assessment.answers import COVERAGE
+from ranvier.assessment.trial import Estimator, choose, threshold_of
+from ranvier.cli.output import note
+from ranvier.cli.spreadsheet import Field, class_fields
+from ranvier.cli.tables.form import Form, named
+from ranvier.cli.tables.request import find_columns
+from ranvier.data.tables.parsing import Spellings
+from ranvier.data.tables.reading import ReadOptions
+from ranvier.data.tables.roles import Role
+from ranvier.data.tables.table import Table
+from ranvier.estimators import TableClassifier, TableRegressor
+
+
+def predict_table(
+    model: Estimator, data: Path, reading: ReadOptions, keep: Sequence[str], coverage: float | None
+) -> list[Field]:
+    if coverage is not None and isinstance(model, TableClassifier):
+        raise ValueError("--coverage is for a regression's intervals. This model classifies, and gives probabilities.")
+    if coverage is not None and not 0 < coverage < 1:
+        raise ValueError(f"--coverage must be between 0 and 1, such as 0.9, not {coverage:g}.")
+    form = Form.of(model)
+    file = form.read(data, reading)
+    table = form.lined_up(file)
+    kept, inputs, memo = _kept(model, file, table, keep), form.inputs(table), form.memo
+    targets = memo.targets if memo.had_header else ()
+    if isinstance(model, TableRegressor):
+        answers = _quantity_fields(model, inputs, targets, coverage or COVERAGE)
+    else:
+        probabilities, name = model.predict_proba(inputs), "_".join(["predicted", *targets])
+        answers = class_fields(name, model.classes_.tolist(), choose(probabilities, threshold_of(model)), probabilities)
+    for sentence in model.encoder_.drift(inputs):
+        note(sentence)
+    return kept + answers
+
+
+def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> list[Field]:
+    """The identifiers and the columns asked for, in the file's order."""
+    shown = table if model.encoder_.has_names else file
+    asked = find_columns(shown, keep, "--keep")
+    identifiers = {
+        named(table, name) for name, each in model.encoder_.decisions.items() if each.role is Role.IDENTIFIER
+    }
+    columns = zip(table.columns, shown.columns.items(), strict=True)
+    texts = {
+        name: Spellings.of(column).column
+        for known_as, (name, column) in columns
+        if known_as in identifiers or name in asked
+    }
+    return [Field(name, text.codes, text.spellings) for name, text in texts.items()]
+
+
+def _quantity_fields(model: TableRegressor, inputs: Table, targets: Sequence[str], coverage: float) -> list[Field]:
+    parts = model.predict(inputs), *model.predict_interval(inputs, coverage)
+    values, low, high = (np.reshape(part, (len(inputs), -1)).T for part in parts)
+    endings = [f"_{name}" for name in targets or range(1, len(values) + 1)] if targets or len(values) > 1 else [""]
+    return [
+        Field(kind + ending, column)
+        for ending, *columns in zip(endings, values, low, high, strict=True)
+        for kind, column in zip(("predicted", "low", "high"), columns, strict=True)
+    ]

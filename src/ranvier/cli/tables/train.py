@@ -1,0 +1,101 @@
+"""Scores an estimator on rows that it has not seen, and then trains the one to keep."""
+
+import shlex
+import warnings
+from pathlib import Path
+
+from ranvier.assessment.doubts import doubts
+from ranvier.assessment.trial import Estimator, Roles, Trial, threshold_of
+from ranvier.cli.choices import Choices
+from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
+from ranvier.cli.scores import scorecard
+from ranvier.cli.tables.fitting import Learner
+from ranvier.cli.tables.rounds import Rounds, own_test, set_aside
+from ranvier.cli.tables.study import Study
+from ranvier.data.notes import DataNote
+from ranvier.data.tables.table import Table
+from ranvier.data.wording import counted, listed
+
+
+def train_table(study: Study, test: Table | None, choices: Choices, output: Path | None) -> Result:
+    rounds = set_aside(study) if test is None else own_test(study, test)
+    note(f"Split: {rounds.description}")
+    # A part of the table might suggest other roles than the whole does.
+    settled: Roles = {name: each.role for name, each in study.form.encoder.decisions.items()}
+    fits = [(each.training, settled) for each in rounds.each if test is None]
+    if output is not None or not fits:
+        fits.append((study.cases, study.given_roles))
+    with warnings.catch_warnings():
+        if test is None:  # the whole table has had its notes
+            warnings.simplefilter("ignore", DataNote)
+        trial = Trial.prepare(study.examiner, rounds.each, fits[0][1], study.request.balanced)
+        if trial.telltales:
+            note(_leak(trial.telltales))
+        models, is_interrupted = Learner(study, choices).fit_each(fits)
+        model, learned = models[-1], len(fits[len(models) - 1][0])
+        if output is not None:
+            study.form.memo.attach(model)
+            model.save(output)
+        score = _score(study, rounds, trial, models, choices.seed) if rounds.each else NO_SCORE
+    lines = _threshold(study, model)
+    if is_interrupted:
+        lines.append("Ctrl-C ended training early." + f" The model learned from {learned:,} rows." * bool(output))
+    elif output is not None and len(fits) > 1:
+        lines.append(f"A last model then learned from all {learned:,} rows.")
+    record = {
+        "split": rounds.description,
+        "saved_rows": output and learned,
+        "threshold": _positive_threshold(study, model),
+        "stopped": "interrupt" if is_interrupted else model.training_.stopped,
+        "training_seconds": sum(each.training_.seconds for each in models),
+    }
+    return _training(study, models[0], len(fits[0][0])).then(score).then(Result(record, ["", *lines]))
+
+
+def _training(study: Study, model: Estimator, rows: int) -> Result:
+    training, target, grouping = model.training_, study.examiner.target, study.plan.grouping
+    record = {
+        "task": target.task,
+        "task_reason": study.decision.reason,
+        "target": target.names,
+        "classes": target.classes or None,
+        "roles": {name: each.role for name, each in study.form.encoder.decisions.items()},
+        "skipped_rows": study.skipped,
+        "groups": grouping and grouping.reason,
+        "time": study.plan.time,
+        "training_rows": rows,
+        "members": training.members,
+        "parameters": model.network_.n_parameters,
+        "epochs": training.epochs,
+    }
+    networks, ending = counted(training.members, "network"), ENDINGS.get(training.stopped, "")
+    return Result(record, [f"Trained {networks} on {counted(rows, 'row')} in {training.seconds:.1f} s{ending}"])
+
+
+def _score(study: Study, rounds: Rounds, trial: Trial, models: list[Estimator], seed: int) -> Result:
+    marks = trial.marks(models)
+    entrants = {"": marks.model, "linear_": marks.linear, "baseline_": marks.trivial}
+    where = f"{counted(len(marks.model.truth), 'row')} {rounds.where}"
+    card = scorecard(study.examiner.target, study.metric, entrants, marks.sample, where, rounds.unknown, seed)
+    found = {"leak": _leak(trial.telltales)} if trial.telltales else {}
+    found |= doubts(marks, *trial.on_training(models[0]), seed)
+    findings = Result({"doubts": [*found], "leaks": trial.telltales}, ["", *found.values()] if found else [])
+    return Result({"scored_on": rounds.scored_on}, []).then(card).then(findings)
+
+
+def _leak(names: list[str]) -> str:
+    columns, options = listed(names), " ".join(f"--drop {shlex.quote(name)}" for name in names)
+    subject, pronoun = (f"{columns} alone gives", "it is") if len(names) == 1 else (f"{columns} each give", "they are")
+    return f"{subject} the answer away. Unless {pronoun} known at the time of a prediction, add: {options}"
+
+
+def _positive_threshold(study: Study, model: Estimator) -> float | None:
+    threshold = None if study.threshold is None else threshold_of(model)
+    return threshold if threshold is None or study.examiner.positive else 1 - threshold
+
+
+def _threshold(study: Study, model: Estimator) -> list[str]:
+    if (threshold := _positive_threshold(study, model)) is None:
+        return []
+    why = f", the best out of fold for {study.threshold}" if isinstance(study.threshold, str) else ""
+    return [f"It answers {study.form.memo.positive} when the probability of that is above {threshold:.3g}{why}."]
