@@ -94,7 +94,7 @@ class Pace:
     def __init__(self) -> None:
         self._seconds: dict[int, float] = {}  # for a step
         self._due: dict[int, float] = {}
-        self._elapsed = 0.0
+        self._elapsed, self._awake = 0.0, 1
 
     def choose(self, most: int, step_work: int, seconds: float) -> tuple[int, int]:
         """A number of threads, and how many steps to run on them so as to take about `seconds` at most."""
@@ -115,4 +115,6 @@ class Pace:
         # One slow call may be a stall of the whole machine, so no more than a probe's loss is held against a count.
         fastest = min(self._seconds.values())
         loss = min(seconds - steps * fastest, max(_PROBE_SECONDS, self._seconds[count]))
-        self._due[count] = self._elapsed + loss / _PROBE_SHARE
+        # Waking a core can take as long as a probe lasts, so a call that had to is repeated at once.
+        self._due[count] = 0 if count > self._awake else self._elapsed + loss / _PROBE_SHARE
+        self._awake = count
