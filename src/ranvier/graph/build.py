@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from ranvier.formula import Formula, Scalar, trace
 from ranvier.formula.scalar import argument, call, lift
-from ranvier.graph.nodes import ROWS, Extent, Form, Map, Node, Product, Reduce
+from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Take
 
 # Equal maps are one node, so that a value which many formulas need (Adam's bias correction) is computed once.
 _maps: WeakValueDictionary[tuple[Any, ...], Map] = WeakValueDictionary()
@@ -86,6 +86,18 @@ def product(a: Node, b: Node, form: Form = Form.PLAIN) -> Node:
             raise ValueError(f"Cannot multiply {a} and {b} as {form.value}.")
     shape = tuple(sizes[letter] for letter in result.removeprefix("r"))
     return Product(form, shape=shape, batched=result.startswith("r"), operands=(a, b))
+
+
+def take(x: Node, positions: Node) -> Node:
+    return Take(shape=positions.shape, batched=True, operands=(x, positions))
+
+
+def put(x: Node, positions: Node, width: int) -> Node:
+    return Put(shape=(width,), batched=True, operands=(x, positions))
+
+
+def lookup(ids: Node, table: Node) -> Node:
+    return Lookup(shape=table.shape[1:], batched=True, operands=(ids, table))
 
 
 def reduce(node: Node, over: Literal["features", "rows"], how: Literal["sum", "max"] = "sum") -> Node:

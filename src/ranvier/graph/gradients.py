@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from ranvier.formula import trace
-from ranvier.graph.build import apply, apply_lazily, broadcast, product, reduce
-from ranvier.graph.nodes import Form, Map, Node, Product, Reduce, in_order
+from ranvier.graph.build import apply, apply_lazily, broadcast, product, put, reduce, take
+from ranvier.graph.nodes import Form, Lookup, Map, Node, Product, Put, Reduce, Scatter, Take, in_order
 
 
 def gradients(loss: Node, sources: Collection[Node]) -> dict[Node, Node]:
@@ -43,4 +43,10 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
         case Product(form=Form.PLAIN, operands=(x, weight)):
             gradient = broadcast(gradient, node)
             return product(x, gradient, Form.OUTER) if position else product(gradient, weight, Form.TRANSPOSED)
+        case Take(operands=(x, positions)):
+            return None if position else put(broadcast(gradient, node), positions, *x.shape)
+        case Put(operands=(_, positions)):
+            return None if position else take(broadcast(gradient, node), positions)
+        case Lookup(operands=(ids, table)):
+            return Scatter(shape=table.shape, operands=(ids, broadcast(gradient, node))) if position else None
     raise TypeError(f"{node} has no derivative.")

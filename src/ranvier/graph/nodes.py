@@ -34,9 +34,10 @@ class Node:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Input(Node):
-    """Rows of the caller's array of this name."""
+    """Rows of the caller's array of this name. They must be finite, unless NaN may stand for a missing value."""
 
     name: str
+    may_be_missing: bool = False
     batched: bool = field(default=True, kw_only=True)
 
 
@@ -99,6 +100,26 @@ class Form(Enum):
 @dataclass(frozen=True, eq=False, repr=False)
 class Product(Node):
     form: Form
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Take(Node):
+    """(x, positions) -> x[row, positions[j]]. Here and below, an index that is out of range is clamped."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Put(Node):
+    """(x, positions) -> zeros, with x[row, j] added at [row, positions[j]]. It and Take are each other's gradient."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lookup(Node):
+    """(ids, table) -> the sum over k of table[ids[row, k]]."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scatter(Node):
+    """(ids, x) -> a table of zeros, with x[row] added at each ids[row, k]. It is the gradient of Lookup."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ class Mode(Enum):
 
 
 class Layer(ABC):
+    @property
+    def takes_missing(self) -> bool:
+        """Whether, as a network's first layer, it gives NaN a meaning."""
+        return False
+
     @abstractmethod
     def expand(self, scope: Scope, x: Node) -> Node:
         """Declare parameters in `scope`, and return the output for `x`."""

@@ -101,7 +101,7 @@ class Model:
         *layers, last = self.layers
         if for_loss and isinstance(last, Dense | Activation) and last.activation == self.loss.link:
             last = replace(last, activation="linear")
-        scope, x = Scope(mode, self.frozen), Input("x", shape=self.input_shape)
+        scope, x = Scope(mode, self.frozen), Input("x", self.layers[0].takes_missing, shape=self.input_shape)
         return scope, x, scope.chain([*layers, last], x)
 
     def prediction(self) -> Graph:

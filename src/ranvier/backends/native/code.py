@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -263,6 +263,23 @@ class Code:
 
     def load_splat(self, pointer: Pointer) -> Vector:
         return Vector(self, self._splat("float", self.compute("float", f"load float, ptr {pointer}, align 4")))
+
+    def load_lanes(self, pointers: Sequence[Pointer]) -> Vector:
+        """Each lane from its own address."""
+        vector = "poison"
+        for lane, pointer in enumerate(pointers):
+            value = self.compute("float", f"load float, ptr {pointer}, align 4")
+            vector = self.pure(self.floats, f"insertelement {self.floats} {vector}, float {value}, i32 {lane}")
+        return Vector(self, vector)
+
+    def load_index(self, pointer: Pointer, count: int) -> Int:
+        """A float as a whole number below `count`, whatever it holds."""
+        value = self.compute("float", f"load float, ptr {pointer}, align 4")
+        for predicate, bound in (("ogt", float_text(0)), ("olt", float_text(count))):
+            within = self.pure("i1", f"fcmp {predicate} float {value}, {bound}")
+            value = self.pure("float", f"select i1 {within}, float {value}, float {bound}")
+        whole = Int(self, self.pure("i64", f"fptosi float {value} to i64"))
+        return self.select(self.less(whole, count), whole, count - 1)
 
     def store(self, pointer: Pointer, value: Vector, lanes: int | None = None) -> None:
         """Write all the lanes, or only the first few."""

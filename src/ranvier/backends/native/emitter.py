@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ranvier.backends.native import jit, kernels, randomness, team, tiles
+from ranvier.backends.native import indexing, jit, kernels, randomness, team, tiles
 from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
 from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
@@ -146,7 +146,8 @@ class _Turn:
         code, source, ahead = self.code, self.given.source(node.name), None
         if source.order and source.format.packed and not self.plan.prefetcher:
             ahead = code.select(code.less(self.left, block.first + block.count + _PREFETCH_ROWS), 0, _PREFETCH_ROWS)
-        return RowReader(source, self.done + block.first, ahead, code.advance(self.memory, FAULT_OFFSET))
+        fault = None if node.may_be_missing else code.advance(self.memory, FAULT_OFFSET)
+        return RowReader(source, self.done + block.first, ahead, fault)
 
     def _lookaheads(self, host: kernels.Call) -> Iterator[Lookahead]:
         """What `host` prefetches of the rows that this part will gather in the next step.
@@ -187,6 +188,8 @@ class _Turn:
                 write = partial(kernels.elementwise, call)
             case Kind.PRODUCT:
                 write = partial(kernels.multiply, call, list(self._lookaheads(call)))
+            case Kind.PICK | Kind.SPREAD:
+                write = partial(indexing.LOOPS[type(root)], call)
             case Kind.SHARD:
                 write = partial(kernels.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
             case Kind.SLICE:

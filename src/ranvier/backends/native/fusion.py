@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ranvier.graph import Form, Graph, Input, Map, Node, Product, Reduce, Variable
+from ranvier.graph import Graph, Input, Lookup, Map, Node, Product, Put, Reduce, Scatter, Take, Variable
 from ranvier.graph.nodes import Extent
 
 
@@ -18,6 +18,8 @@ class Kind(Enum):
     SHARD = auto()  # one shard's part of a batch-wide sum
     SLICE = auto()  # a product over each slice of its depth
     TOTAL = auto()  # the shards or slices added in order, then maps
+    PICK = auto()  # values read at indices, then maps
+    SPREAD = auto()  # values added at indices
     OUTPUT = auto()  # to the caller's array
 
 
@@ -57,7 +59,7 @@ def is_feature_reduction(node: Node) -> bool:
 
 
 def is_sum_over_rows(node: Node) -> bool:
-    return (isinstance(node, Reduce) and node.over == "rows") or (isinstance(node, Product) and node.form is Form.OUTER)
+    return isinstance(node, Scatter | Reduce | Product) and not node.batched and not is_feature_reduction(node)
 
 
 def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
@@ -66,6 +68,10 @@ def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
     for node in graph.nodes():
         if isinstance(node, Input):
             fuser.start(Kind.GATHER, node)
+        elif isinstance(node, Take | Lookup):
+            fuser.start(Kind.PICK, node)
+        elif isinstance(node, Put | Scatter):
+            fuser.start(Kind.SPREAD, node)
         elif is_sum_over_rows(node) or isinstance(node, Product):
             kernel = fuser.start(kind_of_sum(node), node)
             if kernel.kind is not Kind.PRODUCT:
@@ -124,6 +130,8 @@ class _Fuser:
         batched, shape = kernel.extent
         if kernel.extent != _loop_extent(node) or any(source.stage > kernel.stage for source in sources):
             return False
+        if kernel.kind is Kind.SPREAD:
+            return False  # no element is final until the last is added
         if kernel.kind is Kind.GATHER and not shape:
             return False  # its loop takes one row at a time, while maps take a vector of rows
         if is_feature_reduction(node) and not (batched and kernel.kind in (Kind.ELEMENTWISE, Kind.GATHER)):

@@ -163,6 +163,8 @@ class Plan:
 
     def _split_without_batch(self, kernel: Kernel) -> Split:
         shape = kernel.extent[1]
+        if kernel.kind is Kind.SPREAD:
+            return Split("columns", shape[1])
         if not shape or kernel.reductions or not (kernel.stage or kernel.updates):
             return PRIVATE
         if len(shape) == 1:
@@ -193,7 +195,7 @@ class Plan:
             return False
         if ours != theirs:
             return True
-        if ours == BY_BATCH or kernel.kind is not Kind.PRODUCT:
+        if ours == BY_BATCH or kernel.kind not in (Kind.PRODUCT, Kind.SPREAD):
             return False
         root = kernel.root
         across = root.operands if ours.by == "rows" else () if isinstance(root, Reduce) else root.operands[:1]

@@ -79,7 +79,7 @@ class RowReader:
     source: Source
     first: Index
     ahead: Index | None
-    fault: Pointer
+    fault: Pointer | None  # set when a value is not finite, unless that is allowed
 
     def row(self, number: Index) -> Callable[[Index, int], Vector]:
         """A function of (column, count) that reads from this row."""
@@ -96,6 +96,8 @@ class RowReader:
         return read
 
     def report_if_nan(self, probe: Vector) -> None:
+        if self.fault is None:
+            return
         code = probe.code
         lanes = f"i{code.lanes}"
         bits = code.pure(lanes, f"bitcast {code.flags} {probe.compare('uno', probe).mask} to {lanes}")

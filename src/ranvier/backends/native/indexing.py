@@ -1,0 +1,69 @@
+"""The loops of nodes that go where an index says. Every index is clamped, so no value can lead outside a matrix."""
+
+from collections.abc import Callable
+
+from ranvier.backends.native import tiles
+from ranvier.backends.native.kernels import Call
+from ranvier.backends.native.views import PANEL, View
+from ranvier.graph import Lookup, Put, Scatter, Take
+
+
+def take(call: Call) -> None:
+    """y[row, j] = x[row, positions[j]]"""
+    code, (x, positions) = call.code, call.kernel.root.operands
+    for column in code.range(0, call.columns.most, code.lanes):
+        chosen = [
+            call.views[x].starting_at(0, code.load_index(call.views[positions].address(0, column + lane), x.shape[0]))
+            for lane in range(code.lanes)
+        ]
+        for row in code.range(0, call.rows.stop):
+            call.finish(row, column, code.load_lanes([view.address(row, 0) for view in chosen]))
+
+
+def put(call: Call) -> None:
+    """y[row, positions[j]] += x[row, j]"""
+    code, (x, positions) = call.code, call.kernel.root.operands
+    result = _cleared(call)
+    for column in code.range(0, x.shape[0]):
+        place = code.load_index(call.views[positions].address(0, column), call.columns.most)
+        for row in code.range(0, call.rows.stop):
+            code.store(result.address(row, place), result.splat(row, place) + call.views[x].splat(row, column), lanes=1)
+
+
+def look_up(call: Call) -> None:
+    """y[row] = sum over k of table[ids[row, k]]"""
+    code, (ids, table) = call.code, call.kernel.root.operands
+    for panel, width in tiles.groups(code, call.columns, PANEL):
+        columns = [panel + lane for lane in range(0, width, code.lanes)]
+        for row in code.range(0, call.rows.stop):
+            sums = [code.constant(0.0)] * len(columns)
+            for k in code.range(0, ids.shape[0], carrying=sums):
+                entry = code.load_index(call.views[ids].address(row, k), table.shape[0])
+                for number, column in enumerate(columns):
+                    sums[number] += call.views[table][entry, column]
+            for column, total in zip(columns, sums, strict=True):
+                call.finish(row, column, total)
+
+
+def scatter(call: Call) -> None:
+    """table[ids[row, k]] += x[row], in order of row"""
+    code, (ids, x) = call.code, call.kernel.root.operands
+    table = _cleared(call)
+    for panel, width in tiles.groups(code, call.columns, PANEL):
+        for row in code.range(0, call.batch.stop):
+            for k in code.range(0, ids.shape[0]):
+                entry = code.load_index(call.views[ids].address(row, k), call.rows.most)
+                for column in (panel + lane for lane in range(0, width, code.lanes)):
+                    table[entry, column] += call.views[x][row, column]
+
+
+def _cleared(call: Call) -> View:
+    code, result = call.code, call.destinations[call.kernel.root][0]
+    for panel, width in tiles.groups(code, call.columns, PANEL):
+        for row in code.range(0, call.rows.stop):
+            for lane in range(0, width, code.lanes):
+                result[row, panel + lane] = code.constant(0.0)
+    return result
+
+
+LOOPS: dict[type, Callable[[Call], None]] = {Take: take, Put: put, Lookup: look_up, Scatter: scatter}
