@@ -1,5 +1,9 @@
 """Ranvier trains small and medium neural networks on an ordinary CPU, as compiled vector code."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ranvier.data.notes import DataNote
 from ranvier.formula import FormulaError, Scalar, ops
 from ranvier.initializers import He, Normal, Xavier
 from ranvier.layers import Activation, BatchNorm, Dense, Dropout, LayerNorm, Rescale, Residual
@@ -10,6 +14,9 @@ from ranvier.optimizers import SGD, AdaDelta, AdaGrad, Adam, AdamW, Optimizer, R
 from ranvier.schedules import CosineDecay, ExponentialDecay, LinearDecay, OneCycle, Schedule, StepDecay
 from ranvier.version import __version__
 
+if TYPE_CHECKING:
+    from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
+
 __all__ = [
     "SGD",
     "Activation",
@@ -19,6 +26,7 @@ __all__ = [
     "AdamW",
     "BatchNorm",
     "CosineDecay",
+    "DataNote",
     "Dense",
     "DivergenceError",
     "Dropout",
@@ -35,6 +43,7 @@ __all__ = [
     "Normal",
     "OneCycle",
     "Optimizer",
+    "Perceptron",
     "RMSProp",
     "Rescale",
     "Residual",
@@ -42,8 +51,21 @@ __all__ = [
     "Schedule",
     "Score",
     "StepDecay",
+    "TableClassifier",
+    "TableRegressor",
     "Xavier",
     "__version__",
     "load",
     "ops",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Estimators are imported when first used, since scikit-learn takes longer to load than a network to train."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ranvier' has no attribute {name!r}")
+    return getattr(import_module("ranvier.estimators"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,11 +1,19 @@
 """Opens any model file."""
 
+from typing import Any
+
+from ranvier.checks import one_of
 from ranvier.files import PathLike
 from ranvier.network import Network, file
 
 
-def load(path: PathLike) -> Network:
-    """Open a saved model. Nothing in the file is executed."""
+def load(path: PathLike) -> Any:
+    """Open a saved Network or estimator. Nothing in the file is executed."""
     contents = file.read(path).contents
     with file.blaming(path):
-        return Network.from_contents(contents)
+        kind = contents.description["kind"]
+        if kind == "Network":
+            return Network.from_contents(contents)
+        from ranvier import estimators  # only now, since scikit-learn is slow to import
+
+        return getattr(estimators, one_of("kind of model", kind, estimators.__all__)).from_contents(contents)

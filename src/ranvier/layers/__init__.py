@@ -3,10 +3,13 @@
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
+from ranvier.layers.tabular import Average, Columns
 
 __all__ = [
     "Activation",
+    "Average",
     "BatchNorm",
+    "Columns",
     "Dense",
     "Dropout",
     "Layer",

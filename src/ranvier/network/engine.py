@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -41,6 +42,7 @@ class Engine:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._programs: dict[Hashable, Program] = {}
+        self._compiling = threading.Lock()
         self._ready: list[_Ready] = []
         self._from_mean = trace(model.loss.from_mean, 1)
 
@@ -55,7 +57,9 @@ class Engine:
     ) -> Program:
         key = graph.__name__, details, capacity, overrides.get().vectors, *map(Format.of, arrays.values())
         if key not in self._programs:
-            self._programs[key] = Program(graph(*details), stores, arrays, capacity, ordered)
+            with self._compiling:
+                if key not in self._programs:
+                    self._programs[key] = Program(graph(*details), stores, arrays, capacity, ordered)
         return self._programs[key]
 
     def _map(

@@ -53,7 +53,10 @@ class Network:
         l2: float = 0.0,
         seed: int = 0,
     ) -> None:
-        model, seed = define(layers, input_shape, loss, optimizer, l1, l2), snapshot.check_seed(seed)
+        self._start(define(layers, input_shape, loss, optimizer, l1, l2), seed)
+
+    def _start(self, model: Model, seed: int) -> None:
+        seed = snapshot.check_seed(seed)
         size = 2 * Store.bytes_for(model.weight_shapes) + Store.bytes_for(model.moment_shapes)
         require_memory(size, f"A network of {count_parameters(model):,} parameters", _TOO_LARGE)
         weights = Store(model.weight_shapes)
@@ -62,6 +65,13 @@ class Network:
             generator = np.random.default_rng([seed, *name.encode()])
             weights[name] = parameter.initializer.draw(generator, parameter.variable.shape)
         self._adopt(snapshot.Snapshot(model, seed, State(weights, Store(model.moment_shapes)), {}))
+
+    def restarted(self, seed: int) -> Network:
+        """An untrained network like this one, with another seed. The two share their compiled code."""
+        network = type(self).__new__(type(self))
+        network._start(self._model, seed)
+        network._engine = self._engine
+        return network
 
     def _adopt(self, parts: snapshot.Snapshot) -> None:
         model, self.seed, self._state, self.metadata = parts
@@ -277,7 +287,10 @@ class Network:
 
     def save(self, path: PathLike, *, training_state: bool = True) -> None:
         """Write a file for `ranvier.load`. Without `training_state` it is smaller, but cannot resume exactly."""
-        file.write(path, self._describe(training_state, self.metadata))
+        file.write(path, self.to_contents(training_state))
+
+    def to_contents(self, training_state: bool) -> file.Contents:
+        return self._describe(training_state, self.metadata)
 
     def _describe(self, training_state: bool, metadata: dict[str, Any]) -> file.Contents:
         return snapshot.describe(snapshot.Snapshot(self._model, self.seed, self._state, metadata), training_state)

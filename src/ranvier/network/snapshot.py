@@ -30,10 +30,6 @@ def describe(snapshot: Snapshot, training_state: bool) -> Contents:
         stores, position = {"weights": state.best or state.weights, "moments": state.moments}, state.position
         if state.best:
             stores["latest"] = state.weights
-    try:
-        metadata = json.loads(json.dumps(metadata, default=_plain))
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"metadata must hold only what JSON can: {error}.") from None
     description = {
         "kind": "Network",
         "definition": {name: records.encode(value) for name, value in model.definition().items()},
@@ -41,11 +37,19 @@ def describe(snapshot: Snapshot, training_state: bool) -> Contents:
         "training_state": training_state,
         "position": asdict(position),
         "history": [epoch._asdict() for epoch in state.history],
-        "metadata": metadata,
+        "metadata": as_json(metadata),
     }
     return Contents(
         description, {f"{group}/{name}": array for group in stores for name, array in stores[group].arrays().items()}
     )
+
+
+def as_json(record: dict[str, Any]) -> dict[str, Any]:
+    """As it will be when it is read back."""
+    try:
+        return json.loads(json.dumps(record, default=_plain))  # type: ignore[no-any-return]
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"metadata must hold only what JSON can: {error}.") from None
 
 
 def _plain(value: object) -> object:

@@ -1,0 +1,122 @@
+"""What every estimator shares: scikit-learn's conventions, and the model file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ranvier import activations, checks
+from ranvier.files import PathLike
+from ranvier.machine import usable_cores
+from ranvier.network import Network, file, records, snapshot
+
+Record = dict[str, Any]
+Networks = dict[str, Network]
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    random_state: Any
+
+    @property
+    def metadata(self) -> Record:
+        """A dict for the user's own notes, saved with the model."""
+        return self.__dict__.setdefault("_metadata", {})  # type: ignore[no-any-return]
+
+    def save(self, path: PathLike, *, training_state: bool = False) -> None:
+        """Write a file for `ranvier.load`. With `training_state`, `partial_fit` resumes from it exactly."""
+        check_is_fitted(self)
+        fitted, networks = self._fitted(training_state)
+        parts = {name: network.to_contents(training_state and name != "model") for name, network in networks.items()}
+        description = {
+            "kind": next(kind.__name__ for kind in type(self).__mro__ if kind.__module__.startswith("ranvier.")),
+            "parameters": {name: _encoded(value) for name, value in self.get_params(deep=False).items()},
+            "fitted": fitted,
+            "networks": {name: part.description for name, part in parts.items()},
+            "metadata": self.metadata,
+        }
+        tensors = {f"{name}/{key}": tensor for name, part in parts.items() for key, tensor in part.tensors.items()}
+        file.write(path, file.Contents(snapshot.as_json(description), tensors))
+
+    @classmethod
+    def from_contents(cls, contents: file.Contents) -> Self:
+        description, tensors = contents
+        estimator = cls(**{name: _decoded(record) for name, record in description["parameters"].items()})
+        networks = {
+            name: Network.from_contents(file.Contents(part, _within(tensors, f"{name}/")))
+            for name, part in description["networks"].items()
+        }
+        estimator._restore(description["fitted"], networks)
+        estimator.metadata.update(description["metadata"])
+        return estimator
+
+    def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
+        """All that `_restore` needs. The network that predicts is called "model"."""
+        raise NotImplementedError
+
+    def _restore(self, fitted: Record, networks: Networks) -> None:
+        raise NotImplementedError
+
+    @contextmanager
+    def _all_or_nothing(self, afresh: bool) -> Iterator[None]:
+        before = dict(vars(self))
+        for name in before if afresh else ():
+            if name.endswith("_") or name == "_members":
+                delattr(self, name)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return checks.whole("random_state", self.random_state, least=0, most=2**62)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def cores_for(n_jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one; but None is every core too."""
+    if n_jobs is None:
+        return usable_cores()
+    if not checks.whole("n_jobs", n_jobs, least=-1024):
+        raise ValueError("n_jobs must be a number of cores, or -1 for all of them, not 0.")
+    return min(n_jobs, usable_cores()) if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1)
+
+
+def classes_record(classes: NDArray[Any]) -> Record:
+    if classes.dtype.kind not in "biufUO":
+        raise TypeError(f"Labels of type {classes.dtype} cannot be saved. Use text, booleans or whole numbers.")
+    return {
+        "labels": classes.tolist(),
+        "dtype": classes.dtype.kind if classes.dtype.kind in "UO" else classes.dtype.name,
+    }
+
+
+def classes_from(record: Record) -> NDArray[Any]:
+    return np.array(record["labels"], record["dtype"])
+
+
+def _within(tensors: Mapping[str, NDArray[np.float32]], prefix: str) -> dict[str, NDArray[np.float32]]:
+    return {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {"pairs": [[records.encode(key), records.encode(item)] for key, item in value.items()]}
+    if isinstance(value, np.random.RandomState):
+        return None
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return records.encode(activations.resolve(value) if callable(value) else value)
+
+
+def _decoded(record: Any) -> Any:
+    return dict(record["pairs"]) if isinstance(record, dict) and "pairs" in record else records.decode(record)

@@ -1,0 +1,144 @@
+"""Chooses the inputs that a network makes of a table's features: scaled numbers, bins, categories and gaps."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.formula import trace
+from ranvier.layers import Columns
+from ranvier.layers.tabular import Code, code
+
+Floats = NDArray[np.floating[Any]]
+
+_MOST_BINS, _BINS_IN_ALL = 16, 192
+_MOST_CUTS, _CUTS_IN_ALL, _LEAST_GAIN, _FEWEST_BESIDE_A_CUT = 24, 192, 12.0, 8
+_MOST_CANDIDATES = 512
+_RAMP_GAIN = 0.5
+_MOST_LEVELS_AS_INPUTS, _EMBEDDING_WIDTH = 48, 32
+_ROWS_FOR_MEANS = 1024
+_VECTOR = 16
+
+
+class _Input(NamedTuple):
+    source: int
+    kind: Code
+    offset: float = 0.0
+    scale: float = 1.0
+    gain: float = 1.0
+
+
+class Coding(NamedTuple):
+    layer: Columns
+    weights: dict[str, Floats]  # its fixed ones, by their names within the layer
+
+
+def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, bins: int | None, focus: float) -> Coding:
+    """`levels` is each column's number of ids, or 0 for a number. `targets` has a row of numbers for each row."""
+    numbers = {column: _Number(x[:, column]) for column, count in enumerate(levels) if not count}
+    edges = _choose_edges(numbers, targets, bins)
+    embedded = [column for column, count in enumerate(levels) if count > _MOST_LEVELS_AS_INPUTS]
+    inputs = [_Input(0, Code.MISSING, gain=0)] * (_EMBEDDING_WIDTH if embedded else 0)
+    for column in range(len(levels)):
+        if column in numbers:
+            inputs += numbers[column].inputs(column, edges.get(column, np.empty(0)))
+        elif column not in embedded:
+            present = np.flatnonzero(np.bincount(x[:, column].astype(np.intp))).tolist()
+            inputs += [_Input(column, Code.LEVEL, level) for level in present]
+    # Whole vectors cost no more, and let more tables share compiled code.
+    inputs += [_Input(0, Code.MISSING, gain=0)] * (-len(inputs) % _VECTOR)
+    weights: dict[str, Floats] = dict(zip(_Input._fields, np.array(inputs, np.float32).T, strict=True))
+    weights["mean"] = _means(x, weights)
+    if not embedded:
+        return Coding(Columns(len(inputs), focus), weights)
+    *firsts, entries = np.cumsum([0, *(levels[column] for column in embedded)]).tolist()
+    ids = {"id_source": embedded, "first_entry": firsts, "place": range(_EMBEDDING_WIDTH)}
+    weights |= {name: np.array(values, np.float32) for name, values in ids.items()}
+    return Coding(Columns(len(inputs), focus, len(embedded), entries, _EMBEDDING_WIDTH), weights)
+
+
+def _means(x: Floats, weights: dict[str, Floats]) -> Floats:
+    """From a sample, since inputs need only be roughly centred."""
+    sample = x[np.random.default_rng(0).permutation(len(x))[:_ROWS_FOR_MEANS]][:, weights["source"].astype(np.intp)]
+    coded = trace(code, 4).evaluate(sample, weights["kind"], weights["offset"], weights["scale"])
+    return np.nansum(coded, axis=0) / np.maximum((coded == coded).sum(axis=0), 1)  # type: ignore[no-any-return]
+
+
+class _Number:
+    """One column's values in order."""
+
+    def __init__(self, column: Floats) -> None:
+        self._column = column
+        self._sorted = np.sort(column[~np.isnan(column)]).astype(np.float64)
+        self._ends = np.append(np.flatnonzero(np.diff(self._sorted)) + 1, len(self._sorted))  # of each run of equals
+
+    @property
+    def has_shape(self) -> bool:
+        """Whether its effect could be anything but a straight line."""
+        return len(self._ends) > 2
+
+    def inputs(self, source: int, edges: Floats) -> Iterator[_Input]:
+        values, count = self._sorted, len(self._sorted)
+        if count < len(self._column):
+            yield _Input(source, Code.MISSING)
+        if count:
+            lower, median, upper = values[[count // 4, count // 2, 3 * count // 4]]
+            spread = upper - lower or (values[-1] - values[0]) / 2
+            yield _Input(source, Code.SCALED, median, _inverse(spread))
+        for start, width in zip(edges[:-1], np.diff(edges), strict=True):
+            yield _Input(source, Code.RAMP, start, _inverse(width), _RAMP_GAIN)
+
+    def even_edges(self, bins: int) -> Floats:
+        """Quantiles, with no value counted for more than a bin, or a column of mostly zeros would get next to none."""
+        counts = np.minimum(np.diff(self._ends, prepend=0), len(self._sorted) / bins)
+        middles = np.cumsum(counts) - counts / 2
+        chosen = np.searchsorted(middles, np.linspace(middles[0], middles[-1], bins + 1))
+        return self._sorted[self._ends[np.minimum(chosen, len(middles) - 1)] - 1]
+
+    def cuts(self, targets: Floats) -> Iterator[tuple[float, float]]:
+        """Where a tree on this column alone would split, each with the variance that it explains."""
+        step = len(self._sorted) / _MOST_CANDIDATES
+        ends = self._ends
+        if len(ends) > _MOST_CANDIDATES:
+            ends = np.unique(ends[np.searchsorted(ends, (np.arange(1, _MOST_CANDIDATES + 1) * step).astype(np.intp))])
+        cells = np.searchsorted(self._sorted[ends - 1].astype(self._column.dtype), self._column)  # NaN goes last
+        sums = np.stack([np.bincount(cells, target, len(ends))[: len(ends)] for target in targets.T], axis=1)
+        counts, sums = np.append(0, ends), np.vstack([np.zeros(sums.shape[1]), np.cumsum(sums, axis=0)])
+
+        def best(start: int, stop: int) -> tuple[float, int, int, int]:
+            total, left = counts[stop] - counts[start], counts[start + 1 : stop] - counts[start]
+            excess = sums[start + 1 : stop] - sums[start] - np.outer(left / total, sums[stop] - sums[start])
+            gains = (excess**2).sum(axis=1) * total / (left * (total - left))
+            gains = np.append(0, gains * (np.minimum(left, total - left) >= _FEWEST_BESIDE_A_CUT))
+            return -gains.max(), start, start + int(gains.argmax()), stop
+
+        leaves = [best(0, len(ends))]
+        while len(leaves) <= _MOST_CUTS and -leaves[0][0] >= _LEAST_GAIN:
+            loss, start, middle, stop = heapq.heappop(leaves)
+            yield -loss, self._sorted[counts[middle] - 1 : counts[middle] + 1].mean()
+            heapq.heappush(leaves, best(start, middle))
+            heapq.heappush(leaves, best(middle, stop))
+
+
+def _inverse(spread: float) -> float:
+    return min(1 / spread, 1e30) if spread else 0.0
+
+
+def _choose_edges(numbers: dict[int, _Number], targets: Floats, bins: int | None) -> dict[int, Floats]:
+    """Even bins, fewer the more columns there are. By default, more are added where the target jumps."""
+    shaped = {column: number for column, number in numbers.items() if number.has_shape}
+    count = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1)) if bins is None else bins
+    if count < 2:
+        return {}
+    edges = {column: number.even_edges(count).tolist() for column, number in shaped.items()}
+    if bins is None:
+        targets = targets - targets.mean(axis=0)
+        targets /= np.sqrt(targets.var(axis=0).sum()) or 1
+        cuts = [(gain, column, cut) for column, number in shaped.items() for gain, cut in number.cuts(targets)]
+        for _, column, cut in heapq.nlargest(_CUTS_IN_ALL, cuts):
+            edges[column].append(cut)
+    return {column: np.unique(np.array(values, np.float32)).astype(np.float64) for column, values in edges.items()}

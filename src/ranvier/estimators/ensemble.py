@@ -1,0 +1,42 @@
+"""Several networks as one that averages them, and back."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.layers import Average, Layer, Rescale
+from ranvier.network import Network
+
+Weights = dict[str, NDArray[np.float32]]
+
+
+def combine(layers: Sequence[Layer], members: Sequence[Network], factor: float = 1.0) -> Network:
+    """Each member is made of `layers`. The mean of their last layers' outputs is multiplied by `factor`."""
+    first = members[0]
+    network = Network([Average([layers] * len(members)), Rescale()], first.input_shape, first.loss, "sgd")
+    *_, scale = network.weights
+    network.set_weights({scale: np.full(first.output_shape, factor)})
+    refresh(network, members)
+    return network
+
+
+def refresh(network: Network, members: Sequence[Network]) -> None:
+    arrays = [array for member in members for array in member.weights.values()]
+    network.set_weights(dict(zip(network.weights, arrays, strict=False)))
+
+
+def stacks_of(network: Network) -> Sequence[Sequence[Layer]]:
+    average = next(iter(network.layers.values()))
+    if not isinstance(average, Average):
+        raise ValueError("The network is not an ensemble.")
+    return average.members
+
+
+def separate(network: Network, template: Network) -> Iterator[Network]:
+    """The members again, as networks like `template`."""
+    arrays = iter(network.weights.values())
+    for number, _ in enumerate(stacks_of(network)):
+        member = template.restarted(template.seed + number)
+        member.set_weights(dict(zip(member.weights, arrays, strict=False)))
+        yield member

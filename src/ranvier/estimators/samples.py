@@ -1,0 +1,86 @@
+"""The rows that a fit uses, and the folds that they are dealt into."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.notes import DataNote
+from ranvier.data.rows import Indices
+from ranvier.data.splits import ALWAYS_TRAINS, folds
+from ranvier.data.tables import cells, frames, grouping
+from ranvier.data.tables.roles import ColumnDecision, Overrides
+from ranvier.data.tables.table import Column, Table, Text
+
+_FEWEST_ROWS_TO_FOLD = 20
+
+
+class Sample(NamedTuple):
+    """Rows that have a target and a weight above 0. Nothing is fitted on any others."""
+
+    table: Table
+    y: NDArray[Any]
+    weights: NDArray[np.float64]
+    kept: NDArray[np.bool_]  # which of the user's rows they are
+
+    @staticmethod
+    def of(table: Table, y: NDArray[Any], weights: NDArray[np.float64]) -> Sample:
+        kept = weights > 0
+        if not kept.any():
+            raise ValueError("Every row has a weight of zero, so there are none to use.")
+        return Sample(table if kept.all() else table.take(np.flatnonzero(kept)), y[kept], weights[kept], kept)
+
+    def deal(
+        self, count: int, by_class: bool, groups: Any, time: Any, decisions: Mapping[str, ColumnDecision], seed: int
+    ) -> Indices:
+        """Each row's fold. `groups` and `time` are a column's name, a value for each of the user's rows, or None."""
+        if groups is not None:
+            together = grouping.named_groups(*self._column(groups, "groups")).groups
+        else:
+            found = grouping.natural_groups(self.table, decisions, self.y)
+            together = None if found is None else found.groups
+        times = None if time is None else _times(*self._column(time, "time"))
+        if len(self.y) < _FEWEST_ROWS_TO_FOLD:
+            return np.full(len(self.y), ALWAYS_TRAINS)
+        return folds(count, len(self.y), self.y if by_class else None, together, times, np.random.default_rng(seed))
+
+    def _column(self, given: Any, what: str) -> tuple[Table, str]:
+        if isinstance(given, str):
+            return self.table, cells.find_column(self.table, given, what)
+        table = frames.as_table({what: given})
+        if len(table) != len(self.kept):
+            raise ValueError(f"{what} has {len(table):,} values, but X has {len(self.kept):,} rows.")
+        return table.take(np.flatnonzero(self.kept)), what
+
+
+def _times(table: Table, name: str) -> NDArray[Any]:
+    return cells.numbers(table, name) if cells.holds_numbers(table, name) else cells.moments(table, name)
+
+
+def target_names(y: Any) -> list[str]:
+    """Of a named series or a frame."""
+    names = y.columns if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return [name for name in names if isinstance(name, str) and name]
+
+
+def roles_without_target(sample: Sample, y: Any, roles: Overrides | None) -> Overrides | None:
+    """After `fit(frame, frame["price"])`, a model would read the answer from its input."""
+    table, rows = sample.table, np.flatnonzero(sample.kept)
+    names = [name for name in target_names(y) if name in table.columns]
+    targets = {name: frames.as_column(y[name] if hasattr(y, "columns") else y).take(rows) for name in names}
+    copies = [name for name, target in targets.items() if _are_equal(table.columns[name], target)]
+    for name in copies:
+        warnings.warn(f"Column {name!r} of X is the target itself, so it is not used.", DataNote, stacklevel=4)
+    return {**(roles or {}), **dict.fromkeys(copies, "ignore")} if copies else roles
+
+
+def _are_equal(first: Column, second: Column) -> bool:
+    if isinstance(first, Text) and isinstance(second, Text):
+        return list(first.spellings) == list(second.spellings) and np.array_equal(first.codes, second.codes)
+    if isinstance(first, Text) or isinstance(second, Text):
+        return False
+    return np.array_equal(first.values, second.values, equal_nan=first.values.dtype.kind == "f")

@@ -1,0 +1,278 @@
+"""What the table estimators share: from raw columns to an ensemble, and from that to its outputs."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from time import monotonic
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from ranvier.activations import ActivationLike
+from ranvier.data.rows import Indices
+from ranvier.data.tables.encoder import ColumnEncoder
+from ranvier.data.tables.frames import as_table
+from ranvier.data.tables.table import Table
+from ranvier.estimators import bagging, ensemble
+from ranvier.estimators.bagging import Course, Member
+from ranvier.estimators.base import Estimator, Networks, Record, cores_for
+from ranvier.estimators.coding import fit_coding
+from ranvier.estimators.recipe import Recipe
+from ranvier.estimators.samples import Sample, roles_without_target, target_names
+from ranvier.layers import Dense, Layer
+from ranvier.network import Network
+from ranvier.network.history import StopReason
+from ranvier.optimizers import Optimizer
+
+Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # features, encoded targets and weights
+_FEWEST_TO_CHOOSE_AN_EPOCH = 10
+_LEAST_CHANCE = 1e-30
+
+
+class Training(NamedTuple):
+    """How a fit went."""
+
+    members: int
+    hidden: tuple[int, ...]
+    batch_size: int
+    epochs: int  # that each member was to take
+    best_epochs: tuple[int | None, ...]  # whose weights each kept
+    steps: tuple[int, ...]  # that each took
+    stopped: StopReason
+    seconds: float | None  # None once saved, so that the same fit writes the same bytes
+
+
+class OutOfFold(NamedTuple):
+    """The outputs for rows that chose the best epochs, each from members that did not train on it."""
+
+    outputs: NDArray[np.float64]
+    y: NDArray[Any]
+    weights: NDArray[np.float64]
+
+
+class TableEstimator(Estimator):
+    _classifies: ClassVar[bool]
+    encoder_: ColumnEncoder
+    network_: Network
+    out_of_fold_: OutOfFold | None
+
+    def __init__(
+        self,
+        hidden: int | Sequence[int | Layer] | None = None,
+        *,
+        activation: ActivationLike = "relu",
+        dropout: float | None = None,
+        optimizer: str | Optimizer | None = None,
+        l1: float | None = None,
+        l2: float | None = None,
+        bins: int | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        ensemble: int = 5,
+        time_limit: float | None = None,
+        roles: Mapping[str | int, str] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.hidden, self.activation, self.dropout, self.optimizer = hidden, activation, dropout, optimizer
+        self.l1, self.l2, self.bins, self.epochs, self.batch_size = l1, l2, bins, epochs, batch_size
+        self.ensemble, self.time_limit, self.roles = ensemble, time_limit, roles
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    # What differs between classes and amounts
+
+    def _sample(self, table: Table, y: Any, sample_weight: ArrayLike | None) -> Sample:
+        raise NotImplementedError
+
+    def _fit_target(self, sample: Sample) -> None:
+        raise NotImplementedError
+
+    def _encode_target(self, y: NDArray[Any]) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _describe_target(self, encoded: NDArray[Any]) -> tuple[int, NDArray[Any]]:
+        """How many outputs a network needs, and a few numbers for each row that show where bins should part."""
+        raise NotImplementedError
+
+    def _calibrate(self, held: OutOfFold | None) -> float:
+        """Learn what can be from rows that did not train. Gives the factor on the members' mean."""
+        raise NotImplementedError
+
+    # Training
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        validation: Sequence[Any] | None = None,
+        groups: Any = None,
+        time: Any = None,
+        progress: bool = False,
+    ) -> Self:
+        """Learn from raw columns. If this raises, the estimator is as it was. Ctrl-C keeps what has been learned.
+
+        validation: (X, y) or (X, y, sample_weight), to choose epochs and calibrate on, in place of folds of X.
+        groups: rows with the same value stay in one fold. By default, repeated identifiers and copies do.
+        time: folds are consecutive blocks of it. This and `groups` are a column's name, or a value for each row.
+        """
+        started, recipe, seed, table = monotonic(), self._recipe(), self._seed(), as_table(X)
+        with self._all_or_nothing(afresh=True):
+            sample = self._sample(table, y, sample_weight)
+            self._fit_target(sample)
+            rows = self._fit_encoder(sample, y)
+            epochs = recipe.epochs_for(len(sample.y))
+            layers, networks = self._new_networks(recipe, rows, epochs, seed)
+            if validation is None:
+                fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
+                held = [_held_out(fold, number) for number in range(len(networks))]
+                checks = [(rows[0][each], rows[1][each], rows[2][each]) for each in held]
+            else:
+                held, checks = [np.arange(0)] * len(networks), [self._validation(validation)] * len(networks)
+            members = [_member(*each, rows[2], validation is None) for each in zip(networks, held, checks, strict=True)]
+            course = self._course(recipe, rows, epochs, started, progress)
+            stopped = bagging.train(members, course)
+            trained = _well_trained(members, stopped)
+            factor = self._calibrate(self._out_of_fold(trained, [checks[members.index(each)] for each in trained]))
+            self.network_ = ensemble.combine(layers, [member.network for member in trained], factor)
+            self._record_training(layers, trained, course, stopped, started)
+        return self
+
+    def _partial_fit(self, sample: Sample, y: Any) -> None:
+        """One epoch for every member, on all of these rows and at a constant learning rate."""
+        started, recipe, seed = monotonic(), self._recipe(), self._seed()
+        if not hasattr(self, "network_"):
+            rows = self._fit_encoder(sample, y)
+            layers, self._members = self._new_networks(recipe, rows, None, seed)
+            self.network_ = ensemble.combine(layers, self._members)
+        else:
+            rows, layers = self._encode(sample), [*ensemble.stacks_of(self.network_)[0]]
+        if not hasattr(self, "_members"):
+            template = recipe.network(layers, rows[0].shape[1], len(rows[0]), None, seed)
+            self._members = list(ensemble.separate(self.network_, template))
+        members = [Member(network, rows[2], None) for network in self._members]
+        course = self._course(recipe, rows, 1, started, progress=False)
+        stopped = bagging.train(members, course)
+        ensemble.refresh(self.network_, self._members)
+        self._calibrate(None)
+        self._record_training(layers, members, course, stopped, started)
+        if stopped == "interrupt":
+            raise KeyboardInterrupt  # for the caller's loop
+
+    def _recipe(self) -> Recipe:
+        return Recipe(self._classifies, *(getattr(self, each.name) for each in fields(Recipe)[1:]))
+
+    def _fit_encoder(self, sample: Sample, y: Any) -> Rows:
+        self.encoder_ = ColumnEncoder.fit(sample.table, roles_without_target(sample, y, self.roles))
+        self.target_names_ = target_names(y)
+        return self._encode(sample)
+
+    def _encode(self, sample: Sample) -> Rows:
+        return self.encoder_.transform(sample.table), self._encode_target(sample.y), sample.weights
+
+    def _validation(self, given: Sequence[Any]) -> Rows:
+        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+            raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
+        return self._encode(self._sample(as_table(given[0]), given[1], given[2] if len(given) > 2 else None))
+
+    def _new_networks(
+        self, recipe: Recipe, rows: Rows, epochs: int | None, seed: int
+    ) -> tuple[list[Layer], list[Network]]:
+        x, (outputs, targets) = rows[0], self._describe_target(rows[1])
+        coding = fit_coding(
+            x, [feature.levels for feature in self.encoder_.features], targets, recipe.bins, recipe.focus
+        )
+        layers = recipe.layers(coding.layer, outputs)
+        first, *others = map(int, np.random.default_rng(seed).integers(2**62, size=recipe.ensemble))
+        networks = [recipe.network(layers, x.shape[1], len(x), epochs, first)]
+        networks += map(networks[0].restarted, others)
+        for network in networks:
+            network.set_weights({f"columns_1.{name}": values for name, values in coding.weights.items()})
+        return layers, networks
+
+    def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float, progress: bool) -> Course:
+        size, deadline = recipe.batch_size_for(len(rows[0])), started + (recipe.time_limit or math.inf)
+        return Course(rows[0], rows[1], epochs, size, cores_for(self.n_jobs), deadline, progress)
+
+    def _out_of_fold(self, members: Sequence[Member], checks: Sequence[Rows]) -> OutOfFold | None:
+        """Members that were checked on the same rows are averaged, as in the ensemble."""
+        outputs: dict[int, list[NDArray[np.float64]]] = {}
+        for member, (x, *_) in zip(members, checks, strict=True):
+            if len(x):
+                values = member.network.predict(x, threads=1).astype(np.float64)
+                outputs.setdefault(id(x), []).append(np.log(values.clip(_LEAST_CHANCE)) if self._classifies else values)
+        parts = {id(x): (np.mean(outputs[id(x)], axis=0), y, weights) for x, y, weights in checks if len(x)}
+        return OutOfFold(*map(np.concatenate, zip(*parts.values(), strict=True))) if parts else None
+
+    def _record_training(
+        self, layers: Sequence[Layer], members: Sequence[Member], course: Course, stopped: StopReason, started: float
+    ) -> None:
+        hidden = tuple(layer.units for layer in layers[:-1] if isinstance(layer, Dense))
+        best, steps = tuple(each.best_epoch for each in members), tuple(each.steps for each in members)
+        seconds = monotonic() - started
+        self.training_ = Training(len(members), hidden, course.batch_size, course.epochs, best, steps, stopped, seconds)
+
+    # A fitted model
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoder_.columns)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if not self.encoder_.has_names:
+            raise AttributeError("The estimator was fitted on columns with no names.")
+        return np.array(self.encoder_.columns, object)
+
+    def _outputs(self, X: Any) -> NDArray[np.float64]:
+        if not hasattr(self, "network_"):  # looked at first, since the check takes as long as a row does
+            check_is_fitted(self, "network_")
+        x = self.encoder_.transform(X)
+        return self.network_.predict(x, threads=cores_for(self.n_jobs) if len(x) > 1 else 1).astype(np.float64)
+
+    def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
+        training = self.training_._replace(seconds=None)._asdict()
+        members = getattr(self, "_members", []) if training_state else []
+        record = {"encoder": self.encoder_.to_record(), "target_names": self.target_names_, "training": training}
+        return record, {"model": self.network_} | {f"member_{number}": each for number, each in enumerate(members, 1)}
+
+    def _restore(self, fitted: Record, networks: Networks) -> None:
+        self.encoder_, self.network_ = ColumnEncoder.from_record(fitted["encoder"]), networks.pop("model")
+        if self.network_.input_shape != (len(self.encoder_.features),):
+            raise ValueError("its columns do not match its network")
+        self.target_names_ = list(fitted["target_names"])
+        training = {name: tuple(each) if isinstance(each, list) else each for name, each in fitted["training"].items()}
+        self.training_ = Training(**training)
+        if networks:
+            self._members = list(networks.values())
+
+
+def _held_out(fold: Indices, member: int) -> Indices:
+    return np.flatnonzero(fold == member % max(fold.max() + 1, 1))
+
+
+def _member(network: Network, held: Indices, check: Rows, weights: NDArray[np.float64], is_fold: bool) -> Member:
+    weights = weights.copy()
+    weights[held] = 0
+    return Member(network, weights, None if is_fold and len(held) < _FEWEST_TO_CHOOSE_AN_EPOCH else check)
+
+
+def _well_trained(members: Sequence[Member], stopped: StopReason) -> list[Member]:
+    """A run that is cut short may leave some far behind the others."""
+    most = max(member.steps for member in members)
+    if not most:
+        raise (KeyboardInterrupt if stopped == "interrupt" else ValueError("time_limit left no time to train."))
+    if stopped == "interrupt":
+        warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
+    return [member for member in members if stopped == "epochs" or 2 * member.steps >= most]

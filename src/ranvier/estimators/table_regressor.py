@@ -1,0 +1,120 @@
+"""Predicts one or several amounts from a table's raw columns."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from ranvier import checks
+from ranvier.data.tables.frames import as_table
+from ranvier.data.tables.table import Table
+from ranvier.estimators import targets
+from ranvier.estimators.base import Networks, Record
+from ranvier.estimators.calibration import LEVELS, Errors, Floats
+from ranvier.estimators.samples import Sample
+from ranvier.estimators.table import OutOfFold, TableEstimator
+
+
+class Units(NamedTuple):
+    """Networks answer in standard deviations. Each field has the shape of one row of y."""
+
+    mean: Floats
+    deviation: Floats
+    least: Floats
+    greatest: Floats
+
+    def restore(self, outputs: Floats) -> Floats:
+        """Within the range that training saw, so that a price is never negative."""
+        values = outputs.reshape(-1, *self.mean.shape) * self.deviation + self.mean
+        return np.minimum(np.maximum(values, self.least), self.greatest)
+
+
+class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type: ignore[misc]
+    """An ensemble of small networks, with prediction intervals. y may have several columns.
+
+    The arguments are those of `TableClassifier`, without `class_weight`.
+    """
+
+    _classifies = False
+    units_: Units
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Take one pass over these rows. The first call fixes the columns' roles and scales."""
+        with self._all_or_nothing(afresh=False):
+            sample = self._sample(as_table(X), y, sample_weight)
+            if not hasattr(self, "units_"):
+                self._fit_target(sample)
+                self.units_ = self.units_._replace(deviation=_nonzero(self.units_.deviation))
+            self._partial_fit(sample, y)
+            seen = [self.units_.least, self.units_.greatest, *sample.y.reshape(-1, *self.units_.mean.shape)]
+            self.units_ = self.units_._replace(least=np.min(seen, axis=0), greatest=np.max(seen, axis=0))
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """In the shape and units of y."""
+        outputs = self._outputs(X)
+        return self.units_.restore(outputs)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Lower and upper bounds that hold the truth for about this share of rows like those of training."""
+        if not checks.fraction("coverage", coverage) > 0:
+            raise ValueError("coverage must be above 0, such as 0.9 for 90%.")
+        outputs = self._outputs(X)
+        if not self.errors_:
+            raise ValueError("Intervals need out-of-fold errors, which come from a `fit` on at least 20 rows.")
+        low, high = (
+            outputs
+            + np.stack([each.at(column, level) for each, column in zip(self.errors_, outputs.T, strict=True)], 1)
+            for level in (0.5 - coverage / 2, 0.5 + coverage / 2)
+        )
+        return self.units_.restore(np.minimum(low, outputs)), self.units_.restore(np.maximum(high, outputs))
+
+    def _sample(self, table: Table, y: Any, sample_weight: ArrayLike | None) -> Sample:
+        values, missing = targets.as_quantities(y)
+        return Sample.of(table, values, targets.row_weights(sample_weight, missing, len(table)))
+
+    def _fit_target(self, sample: Sample) -> None:
+        y = sample.y.reshape(len(sample.y), -1)
+        size = _nonzero(np.abs(y).max(axis=0))  # taken out first, so that squares neither overflow nor vanish
+        statistics = (y / size).mean(axis=0) * size, (y / size).std(axis=0) * size, y.min(axis=0), y.max(axis=0)
+        self.units_ = Units(*(each.reshape(sample.y.shape[1:]) for each in statistics))
+
+    def _encode_target(self, y: NDArray[Any]) -> NDArray[Any]:
+        y, mean = y.reshape(len(y), -1), self.units_.mean
+        if y.shape[1] != mean.size:
+            raise ValueError(f"y has {y.shape[1]} columns, but the model predicts {mean.size}.")
+        return ((y - mean) / _nonzero(self.units_.deviation)).astype(np.float32)
+
+    def _describe_target(self, encoded: NDArray[Any]) -> tuple[int, NDArray[Any]]:
+        return encoded.shape[1], encoded[:, :8].astype(np.float64)
+
+    def _calibrate(self, held: OutOfFold | None) -> float:
+        self.errors_, self.out_of_fold_ = [], None
+        if held:
+            self.errors_ = [Errors.of(*pair, held.weights) for pair in zip(held.outputs.T, held.y.T, strict=True)]
+            self.out_of_fold_ = OutOfFold(self.units_.restore(held.outputs), self.units_.restore(held.y), held.weights)
+        return 1.0
+
+    def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
+        record, networks = super()._fitted(training_state)
+        return record | {"units": self.units_._asdict(), "errors": [each._asdict() for each in self.errors_]}, networks
+
+    def _restore(self, fitted: Record, networks: Networks) -> None:
+        super()._restore(fitted, networks)
+        self.units_, self.out_of_fold_ = Units(**_arrays(fitted["units"])), None
+        self.errors_ = [Errors(**_arrays(record)) for record in fitted["errors"]]
+        (width,) = self.network_.output_shape
+        are_whole = all(each.quantiles.shape == (len(each.centres), len(LEVELS)) for each in self.errors_)
+        if {each.size for each in self.units_} != {width} or len(self.errors_) not in (0, width) or not are_whole:
+            raise ValueError("its targets do not match its network")
+
+
+def _nonzero(values: Floats) -> Floats:
+    return np.where(values > 0, values, 1)
+
+
+def _arrays(record: Record) -> dict[str, Floats]:
+    return {name: np.array(values, np.float64) for name, values in record.items()}
