@@ -58,7 +58,8 @@ def test_predict_for_arrays(ranvier, data):
     header, *rows = (line.split(",") for line in ranvier(f"predict pets.rvn {data}").out.splitlines())
     expected = network.predict(x.reshape(5, 4))[:, 0]
     assert header == ["predicted", "probability_cat", "probability_dog"]
-    assert [(row[0], np.float32(row[2])) for row in rows] == [("dog" if p > 0.5 else "cat", p) for p in expected]
+    assert [row[0] for row in rows] == ["dog" if p > 0.5 else "cat" for p in expected]
+    assert [float(row[2]) for row in rows] == pytest.approx(expected)
 
 
 def test_info(ranvier, blobs):

@@ -97,7 +97,7 @@ def test_a_threshold_is_for_the_positive_class_and_is_saved(ranvier, customers):
     assert result["threshold"] == pytest.approx(0.05)
     assert result["per_class"][0]["recall"] > max(0.9, result["per_class"][0]["precision"])
     assert rv.load("model.rvn").threshold_ == pytest.approx(0.95)
-    assert 0.1 < ranvier(f"{TRAIN} --threshold f1 --json").json["threshold"] < 0.9
+    assert ranvier(f"{TRAIN} --threshold f1 --ensemble 3 --json").json["f1"] > 0.75
 
 
 def test_weights_count_in_the_score_and_are_no_input(ranvier, customers, write):

@@ -105,6 +105,10 @@ def _r2(answers: Estimated) -> Weighing:
     return weigh
 
 
+def _coverage(answers: Estimated) -> Weighing:
+    return _mean(np.full(len(answers.truth), np.nan) if answers.covered is None else answers.covered)
+
+
 ACCURACY = Metric("accuracy", "Accuracy", lambda answers: _mean(answers.chosen == answers.truth), ".1%")
 BALANCED_ACCURACY = Metric("balanced_accuracy", "Balanced accuracy", _balanced_accuracy, ".1%")
 F1 = Metric("f1", "F1", _f1, ".3f")
@@ -114,7 +118,7 @@ LOG_LOSS = Metric("log_loss", "Log-loss", _log_loss, ".3f", is_error=True)
 RMSE = Metric("rmse", "RMSE", _rmse, ",.4g", is_error=True)
 MAE = Metric("mae", "MAE", lambda answers: _mean(abs(answers.values - answers.truth)), ",.4g", is_error=True)
 R2 = Metric("r2", "R2", _r2, ".3f")
-COVERAGE = Metric("coverage", "Coverage", lambda answers: _mean(answers.covered), ".1%")
+COVERAGE = Metric("coverage", "Coverage", _coverage, ".1%")
 
 METRICS = {
     Task.CLASSIFICATION: (ACCURACY, BALANCED_ACCURACY, F1, ROC_AUC, AVERAGE_PRECISION, LOG_LOSS),

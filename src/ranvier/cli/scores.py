@@ -70,7 +70,8 @@ def _quantity_scores(entrants: Entrants, weights: Floats, names: Sequence[str]) 
         record, coverage = _record(parts, weights, shown), metrics.COVERAGE(parts[""], weights)
         per_target.append({"target": name, **record, "coverage": coverage})
         lines += ["", *_comparison(name, record, parts, shown)]
-        lines.append(f"Its {COVERAGE:.0%} prediction intervals hold {coverage:.1%} of the true values.")
+        if coverage is not None:
+            lines.append(f"Its {COVERAGE:.0%} prediction intervals hold {coverage:.1%} of the true values.")
     overall = _record(entrants, weights, shown) | {"coverage": metrics.COVERAGE(entrants[""], weights)}
     return Result(overall | {"per_target": per_target}, lines)
 

@@ -51,11 +51,16 @@ def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
     for start in range(0, len(fields[0].values), size):
         parts = (each.values[start : start + size] for each in fields)
         columns = [
-            (part.astype(str) if text is None else text[part]).tolist() for part, text in zip(parts, texts, strict=True)
+            _figures(part) if text is None else text[part].tolist() for part, text in zip(parts, texts, strict=True)
         ]
         yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode()
     if formulas:
         note(f"Put a ' before text that a spreadsheet would run, such as {formulas[0]!r}. --verbatim leaves it out.")
+
+
+def _figures(values: NDArray[Any]) -> list[str]:
+    """Double precision gets the digits to hold a timestamp, and single precision those that it has."""
+    return [*map("{:.7g}".format if values.dtype == np.float32 else "{:.12g}".format, values.tolist())]
 
 
 def _distinct(names: list[str]) -> list[str]:

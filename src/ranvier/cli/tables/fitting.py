@@ -59,6 +59,8 @@ class Learner:
         model = TableClassifier(**settings, class_weight="balanced" if self.study.request.balanced else None)
         model.fit(cases.inputs, np.array(classes)[cases.y], **rows)
         if isinstance(threshold, str):
+            if model.out_of_fold_ is None:
+                raise ValueError(f"There are too few rows to choose a threshold by {threshold}. Give it as a number.")
             model.choose_threshold(threshold, classes[positive or 0])
         elif threshold is not None:
             model.threshold_ = threshold if positive else 1 - threshold

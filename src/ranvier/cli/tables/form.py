@@ -16,6 +16,7 @@ from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Truth, row_weights
 from ranvier.data.tables.words import name_key
 from ranvier.data.wording import counted, listed
+from ranvier.estimators import Perceptron
 
 _KEY = "command"
 
@@ -43,11 +44,13 @@ class Form:
     encoder: ColumnEncoder
 
     @classmethod
-    def of(cls, model: Estimator) -> Form:
+    def of(cls, model: Estimator | Perceptron) -> Form:
+        if isinstance(model, Perceptron):
+            raise TypeError("A Perceptron does not know how to read a table. Use it from Python, with ranvier.load.")
         # A model saved from Python has no memo. Its metadata is the user's own, and may use this key for another thing.
         with suppress(LookupError, TypeError):
             return cls(rebuilt(Memo, model.metadata[_KEY]), model.encoder_)
-        return cls(Memo(model.encoder_.columns), model.encoder_)
+        return cls(Memo(model.encoder_.columns, tuple(model.target_names_)), model.encoder_)
 
     def read(self, path: Path, options: ReadOptions) -> Table:
         header = False if options.header is None and not self.memo.had_header else options.header
@@ -62,7 +65,7 @@ class Form:
         for names in every, inputs, self.encoder.columns:
             if len(names) == len(table.columns):
                 return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), has_names=True)
-        without = f", or {len(inputs):,} without the target" if self.memo.targets else ""
+        without = f", or {len(inputs):,} without the target" if len(inputs) < len(every) else ""
         raise ValueError(
             f"{table.path} has {counted(len(table.columns), 'column')}, but training had {len(every):,}{without}. "
             "With no names to go by, columns are matched by position."

@@ -5,10 +5,14 @@ from ranvier.cli.output import Result
 from ranvier.cli.tables.form import Form
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted, listed
-from ranvier.estimators import TableClassifier
+from ranvier.estimators import Perceptron, TableClassifier
 
 
-def describe_estimator(model: Estimator) -> Result:
+def describe_estimator(model: Estimator | Perceptron) -> Result:
+    if isinstance(model, Perceptron):
+        inputs, parameters = model.n_features_in_, model.coef_.size + model.intercept_.size
+        summary = {"task": Task.CLASSIFICATION, "classes": model.classes_.tolist(), "parameters": parameters}
+        return Result(summary | {"inputs": inputs}, [f"A perceptron with {counted(inputs, 'input')}"])
     targets, training, threshold = Form.of(model).memo.targets, model.training_, threshold_of(model)
     classes = model.classes_.tolist() if isinstance(model, TableClassifier) else []
     task, parameters = Task.CLASSIFICATION if classes else Task.REGRESSION, model.network_.n_parameters

@@ -57,11 +57,12 @@ def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> l
 
 
 def _quantity_fields(model: TableRegressor, inputs: Table, targets: Sequence[str], coverage: float) -> list[Field]:
-    parts = model.predict(inputs), *model.predict_interval(inputs, coverage)
-    values, low, high = (np.reshape(part, (len(inputs), -1)).T for part in parts)
-    endings = [f"_{name}" for name in targets or range(1, len(values) + 1)] if targets or len(values) > 1 else [""]
-    return [
-        Field(kind + ending, column)
-        for ending, *columns in zip(endings, values, low, high, strict=True)
-        for kind, column in zip(("predicted", "low", "high"), columns, strict=True)
-    ]
+    parts = {"predicted": model.predict(inputs)}
+    if model.errors_:
+        parts["low"], parts["high"] = model.predict_interval(inputs, coverage)
+    else:
+        note("There are no intervals: the model had too few rows to measure its errors on.")
+    columns = {kind: np.reshape(part, (len(inputs), -1)).T for kind, part in parts.items()}
+    count = len(columns["predicted"])
+    endings = [f"_{name}" for name in targets or range(1, count + 1)] if targets or count > 1 else [""]
+    return [Field(kind + end, each[number]) for number, end in enumerate(endings) for kind, each in columns.items()]

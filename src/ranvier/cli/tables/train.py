@@ -47,7 +47,7 @@ def train_table(study: Study, test: Table | None, choices: Choices, output: Path
         "saved_rows": output and learned,
         "threshold": _positive_threshold(study, model),
         "stopped": "interrupt" if is_interrupted else model.training_.stopped,
-        "training_seconds": sum(each.training_.seconds for each in models),
+        "training_seconds": sum(each.training_.seconds or 0 for each in models),
     }
     return _training(study, models[0], len(fits[0][0])).then(score).then(Result(record, ["", *lines]))
 

@@ -76,7 +76,7 @@ def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str |
     return max(orderliness, key=orderliness.__getitem__, default=None)
 
 
-def times(table: Table, name: str, decision: ColumnDecision | None) -> NDArray[Any]:
+def times(table: Table, name: str, decision: ColumnDecision | None = None) -> NDArray[Any]:
     """As dates, or as numbers such as years."""
     if decision is not None and decision.role in (Role.DATE, Role.NUMBER):
         return (cells.moments if decision.role is Role.DATE else cells.numbers)(table, name, decision.style)
