@@ -27,7 +27,7 @@ def fits(monkeypatch):
 def test_a_score_from_rows_set_aside_and_a_model_from_all(ranvier, customers, fits):
     result = ranvier(f"{TRAIN} --time-limit 90 -o model.rvn --json").json
     assert [len(each["rows"]) for each in fits] == [320, 400]
-    assert fits[0]["time_limit"] == 40 < fits[1]["time_limit"] < 90
+    assert 39 < fits[0]["time_limit"] <= 40 < fits[1]["time_limit"] < 90
     assert (result["rows"], result["metric"], result["positive"]) == (80, "roc_auc", "Gone")
     assert result["interval"][0] < result["roc_auc"] <= result["interval"][1]
     assert min(result["roc_auc"], result["linear_roc_auc"]) > 0.9 > result["baseline_roc_auc"] == 0.5
@@ -60,7 +60,7 @@ def test_memorising_the_customer_earns_nothing(ranvier, write, dropped):
     left, size = random.integers(0, 2, 150), random.normal(size=150).round(4)
     write("customers.csv", {"who": 17 * who + 1000, "m": month, "size": size[who], "left": left[who]})
     result = ranvier(f"{TRAIN} {dropped} --json").json
-    assert "'who'" in result["groups"]
+    assert result["groups"] == "rows with the same 'who'"
     assert result["interval"][0] < 0.5 < result["interval"][1]
 
 

@@ -7,7 +7,7 @@ from ranvier.assessment.uncertainty import Sample, interval, is_clearly_worse
 
 _NEAR_CHANCE_AUC, _NEAR_BASELINE_ERROR = 0.55, 0.95
 _NOTICEABLE_SHARE, _OVERFIT_SHARE = 0.01, 0.25  # of the way from chance to perfect
-_FLAWLESS = 0.99
+_FLAWLESS, _LOW_RECALL = 0.99, 0.3
 
 
 def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> dict[str, str]:
@@ -41,5 +41,11 @@ def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> d
             else "The model underfits: a linear one does better. Try more --epochs or a larger --hidden."
         )
     elif rival >= score and not is_useless:
-        found["no_better_than_linear"] = "A linear model does as well here, so it may be all that you need."
+        found["no_better_than_linear"] = f"By {metric.title}, a linear model does as well here. It may be all you need."
+    if isinstance(model, Classified) and model.positive is not None and not is_useless:
+        right, actual, _ = (each[model.positive] for each in model.totals(sample.weights))
+        if right < _LOW_RECALL * actual:
+            found["low_recall"] = (
+                "It misses most of the positive class. To catch more, lower --threshold or set it to f1."
+            )
     return found

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ranvier.assessment.answers import Answers, Classified, Floats
 from ranvier.assessment.metrics import ACCURACY, Metric
 from ranvier.data.rows import Indices
-from ranvier.data.splits import folds, ranks
+from ranvier.data.splits import ranks
 
 LEVEL = 0.95
 _TAIL = (1 - LEVEL) / 2
@@ -52,7 +52,7 @@ def is_clearly_worse(metric: Metric, answers: Answers, rival: Answers, sample: S
 
 def _draws(metric: Metric, answers: Answers, sample: Sample, seed: int) -> Floats:
     generator = np.random.default_rng(seed)
-    units = _units(sample, generator)
+    units = _units(sample)
     count, weigh = units.max() + 1, metric.prepare(answers)
     work = len(units) * (len(answers.judged) if isinstance(answers, Classified) else 1)
     draws = min(max(_DRAWN_ROWS // work, _FEWEST_DRAWS), _MOST_DRAWS) if count >= _FEWEST_UNITS else 0
@@ -61,15 +61,13 @@ def _draws(metric: Metric, answers: Answers, sample: Sample, seed: int) -> Float
         return np.array([weigh(sample.weights * each[units]) for each in repeats])
 
 
-def _units(sample: Sample, generator: np.random.Generator) -> Indices:
+def _units(sample: Sample) -> Indices:
     """Rows of one group are alike, and so are rows close in time, so they are drawn together."""
     rows = len(sample.weights)
     units = np.arange(rows) if sample.groups is None else ranks(sample.groups)
-    if sample.times is not None:
-        blocks = folds(_TIME_BLOCKS, rows, None, None, sample.times, generator)
-        if _FEWEST_UNITS <= blocks.max() + 1 <= units.max() and (sample.groups is None or 2 * units.max() > rows):
-            return blocks
-    return units
+    if sample.times is None or 2 * (units.max() + 1) <= rows:
+        return units
+    return ranks(np.argsort(np.argsort(ranks(sample.times), kind="stable")) * _TIME_BLOCKS // rows)
 
 
 def _bounds(draws: Floats) -> Interval | None:

@@ -1,10 +1,9 @@
 """Writes predictions as CSV that is safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.cli.output import note
@@ -14,6 +13,7 @@ from ranvier.data.targets import Label
 _FORMULA = re.compile(r"\s*[-=+@].", re.DOTALL)  # a sign by itself is shown as it is
 _NUMBER = re.compile(r"\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # some spreadsheets also split at semicolons and tabs
+DIGITS = 7  # all that a network has
 _CHUNK_CELLS = 1 << 18
 
 
@@ -23,10 +23,11 @@ class Field(NamedTuple):
     name: str
     values: NDArray[Any]
     spellings: Sequence[str] | None = None
+    digits: int = DIGITS
 
 
 def class_fields(name: str, classes: Sequence[Label], chosen: Indices, probabilities: NDArray[Any]) -> list[Field]:
-    columns = zip(classes, probabilities.astype(np.float32).T, strict=True)
+    columns = zip(classes, probabilities.T, strict=True)
     return [
         Field(name, chosen, [*map(str, classes)]),
         *(Field(f"probability_{label}", each) for label, each in columns),
@@ -44,23 +45,16 @@ def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
     yield (",".join(map(written, _distinct([each.name for each in fields]))) + "\n").encode()
-    texts = [
-        None if each.spellings is None else np.array([*map(written, each.spellings), ""], object) for each in fields
+    writers: list[Callable[[Any], str]] = [
+        f"{{:.{each.digits}g}}".format if each.spellings is None else [*map(written, each.spellings), ""].__getitem__
+        for each in fields
     ]
     size = _CHUNK_CELLS // len(fields) + 1
     for start in range(0, len(fields[0].values), size):
-        parts = (each.values[start : start + size] for each in fields)
-        columns = [
-            _figures(part) if text is None else text[part].tolist() for part, text in zip(parts, texts, strict=True)
-        ]
+        columns = map(map, writers, (each.values[start : start + size].tolist() for each in fields))
         yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode()
     if formulas:
         note(f"Put a ' before text that a spreadsheet would run, such as {formulas[0]!r}. --verbatim leaves it out.")
-
-
-def _figures(values: NDArray[Any]) -> list[str]:
-    """Double precision gets the digits to hold a timestamp, and single precision those that it has."""
-    return [*map("{:.7g}".format if values.dtype == np.float32 else "{:.12g}".format, values.tolist())]
 
 
 def _distinct(names: list[str]) -> list[str]:

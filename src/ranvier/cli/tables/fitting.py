@@ -12,10 +12,12 @@ from ranvier.cli.choices import Choices
 from ranvier.cli.tables.study import Study
 from ranvier.data.splits import ranks
 from ranvier.estimators import TableClassifier, TableRegressor
+from ranvier.network.history import StopReason
 from ranvier.optimizers import OPTIMIZERS, Optimizer
 from ranvier.schedules import CosineDecay
 
 _WARMUP_SHARE, _USUAL_WARMUP = 0.05, 2
+_SECONDS_TO_START = 1.5  # encoding and compiling
 
 
 @dataclass(frozen=True)
@@ -23,24 +25,30 @@ class Learner:
     study: Study
     choices: Choices
 
-    def fit_each(self, fits: Sequence[tuple[Cases, Roles]]) -> tuple[list[Estimator], bool]:
-        """The models, and whether Ctrl-C ended the series. One that it cut short is kept only if there is no other."""
-        limit, rows = self.choices.time_limit, sum(len(cases) for cases, _ in fits)
+    def fit_each(self, fits: Sequence[tuple[Cases, Roles]]) -> tuple[list[Estimator], StopReason | None]:
+        """The models, and what ended the series early. One that Ctrl-C cut short is kept only if there is no other."""
         models: list[Estimator] = []
-        spare = 0.0
-        for cases, roles in fits:
-            seconds, start = limit and limit * len(cases) / rows + spare, monotonic()
+        deadline = self.choices.time_limit and monotonic() + self.choices.time_limit
+        for number, (cases, roles) in enumerate(fits):
+            share = len(cases) / sum(len(each) for each, _ in fits[number:])
             try:
-                model = self._fit(cases, roles, seconds)
+                model = self._fit(cases, roles, deadline and _seconds(deadline - monotonic(), share))
             except KeyboardInterrupt:
                 if not models:
                     raise
-                return models, True
+                return models, "interrupt"
+            except ValueError as error:
+                if not str(error).startswith("time_limit"):
+                    raise
+                if not models:
+                    raise ValueError(
+                        "The time ran out before the first step of training. Raise --time-limit."
+                    ) from None
+                return models, "time_limit"
             if model.training_.stopped == "interrupt":
-                return models or [model], True
+                return models or [model], "interrupt"
             models.append(model)
-            spare = max((seconds or 0) - (monotonic() - start), 0)
-        return models, False
+        return models, None
 
     def _fit(self, cases: Cases, roles: Roles, seconds: float | None) -> Estimator:
         sample, examiner, threshold = cases.sample, self.study.examiner, self.study.threshold
@@ -91,3 +99,7 @@ class Learner:
         return OPTIMIZERS[name or "adamw"](
             CosineDecay(rate, warmup=_WARMUP_SHARE * epochs if epochs else _USUAL_WARMUP)
         )
+
+
+def _seconds(left: float, share: float) -> float:
+    return max(left * share, min(left, _SECONDS_TO_START))

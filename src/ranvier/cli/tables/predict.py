@@ -8,7 +8,7 @@ import numpy as np
 from ranvier.assessment.answers import COVERAGE
 from ranvier.assessment.trial import Estimator, choose, threshold_of
 from ranvier.cli.output import note
-from ranvier.cli.spreadsheet import Field, class_fields
+from ranvier.cli.spreadsheet import DIGITS, Field, class_fields
 from ranvier.cli.tables.form import Form, named
 from ranvier.cli.tables.request import find_columns
 from ranvier.data.tables.parsing import Spellings
@@ -65,4 +65,11 @@ def _quantity_fields(model: TableRegressor, inputs: Table, targets: Sequence[str
     columns = {kind: np.reshape(part, (len(inputs), -1)).T for kind, part in parts.items()}
     count = len(columns["predicted"])
     endings = [f"_{name}" for name in targets or range(1, count + 1)] if targets or count > 1 else [""]
-    return [Field(kind + end, each[number]) for number, end in enumerate(endings) for kind, each in columns.items()]
+    # A target that varies little for its size, such as a timestamp, needs more digits.
+    mean, deviation = np.ravel(model.units_.mean), np.ravel(model.units_.deviation)
+    digits = DIGITS + np.log10(1 + abs(mean) / np.where(deviation > 0, deviation, 1)).astype(int)
+    return [
+        Field(kind + ending, values[number], digits=digits[number])
+        for number, ending in enumerate(endings)
+        for kind, values in columns.items()
+    ]

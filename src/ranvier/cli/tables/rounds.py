@@ -35,7 +35,11 @@ def set_aside(study: Study) -> Rounds:
         )
     together = f", keeping together {grouping.reason}" if grouping else ""
     if len(each) != 1:
-        description = f"{len(each)}-fold cross-validation, since the table is small{together}." if each else "none."
+        description = (
+            f"{len(each)}-fold cross-validation, as there are few rows or groups{together}."
+            if each
+            else "every row trains."
+        )
         return Rounds(each, "cross_validation", "by cross-validation", description, [])
     training, test = splits[0]
     if study.examiner.target.classes and np.ptp(cases.y[training]) == 0:

@@ -31,22 +31,23 @@ def train_table(study: Study, test: Table | None, choices: Choices, output: Path
         trial = Trial.prepare(study.examiner, rounds.each, fits[0][1], study.request.balanced)
         if trial.telltales:
             note(_leak(trial.telltales))
-        models, is_interrupted = Learner(study, choices).fit_each(fits)
+        models, ended = Learner(study, choices).fit_each(fits)
         model, learned = models[-1], len(fits[len(models) - 1][0])
         if output is not None:
             study.form.memo.attach(model)
             model.save(output)
         score = _score(study, rounds, trial, models, choices.seed) if rounds.each else NO_SCORE
     lines = _threshold(study, model)
-    if is_interrupted:
-        lines.append("Ctrl-C ended training early." + f" The model learned from {learned:,} rows." * bool(output))
+    if ended:
+        cause = "Ctrl-C" if ended == "interrupt" else "The time limit"
+        lines.append(f"{cause} ended training early." + f" The model learned from {learned:,} rows." * bool(output))
     elif output is not None and len(fits) > 1:
         lines.append(f"A last model then learned from all {learned:,} rows.")
     record = {
         "split": rounds.description,
         "saved_rows": output and learned,
         "threshold": _positive_threshold(study, model),
-        "stopped": "interrupt" if is_interrupted else model.training_.stopped,
+        "stopped": ended or model.training_.stopped,
         "training_seconds": sum(each.training_.seconds or 0 for each in models),
     }
     return _training(study, models[0], len(fits[0][0])).then(score).then(Result(record, ["", *lines]))

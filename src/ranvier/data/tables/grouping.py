@@ -1,7 +1,7 @@
 """Finds the rows that a split must not part, and the column that puts rows in order of time."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -106,16 +106,26 @@ def _labels(table: Table, name: str) -> Keys:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys, shuffle: Indices) -> Iterator[str]:
-    """The columns whose values each stand for one thing that has several rows."""
-    for name, values in keys.items():
-        present, repeats = int(np.count_nonzero(~np.isnan(values))), _repeats(values)
-        if roles[name] is Role.IDENTIFIER and repeats:
-            yield name
-        elif roles[name] is not Role.DATE and 3 * repeats >= len(values) and _is_many(present - repeats, present):
-            others = ((other, roles[each] is Role.DATE) for each, other in keys.items() if each != name)
-            if _is_memorable(values, target, others, shuffle[:_SAMPLED_ROWS]):
-                yield name
+def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys, shuffle: Indices) -> list[str]:
+    """The columns whose values each stand for one thing that has several rows.
+
+    A customer's income marks the customer almost as well as a name does. So besides the identifiers, only the finest
+    column counts, and only if no identifier settles its value.
+    """
+    repeats = {name: _repeats(values) for name, values in keys.items()}
+    levels = {name: int(np.count_nonzero(~np.isnan(values))) - repeats[name] for name, values in keys.items()}
+    identifiers = [name for name, role in roles.items() if role is Role.IDENTIFIER and repeats[name]]
+    for name in sorted(keys, key=lambda name: -levels[name]):
+        if roles[name] in (Role.IDENTIFIER, Role.DATE) or 3 * repeats[name] < len(target):
+            continue
+        others = ((other, roles[each] is Role.DATE) for each, other in keys.items() if each != name)
+        is_many = _is_many(levels[name], levels[name] + repeats[name])
+        if is_many and _is_memorable(keys[name], target, others, shuffle[:_SAMPLED_ROWS]):
+            # An identifier that hardly repeats settles every column, and groups next to nothing.
+            lasting = [each for each in identifiers if 3 * repeats[each] >= len(target)]
+            if not any(_repeats(_fingerprints([keys[each], keys[name]])) >= repeats[each] for each in lasting):
+                return [*identifiers, name]
+    return identifiers
 
 
 def _is_many(levels: int, rows: int) -> bool:
