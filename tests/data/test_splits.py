@@ -92,3 +92,4 @@ def test_the_date_of_the_event_is_the_time_and_a_birth_date_is_not(random):
     assert time_in({"date_of_birth": visits, "a": births}) is None
     assert time_in({"joined": visits, "seen": np.sort(visits)}) == "seen"
     assert time_in({"year": 2010 + np.arange(200) // 40, "month": np.arange(200) % 12 + 1}) == "year"
+    assert time_in({"Date": 39_387.5 + np.arange(200) // 2, "year": 2010 + np.arange(200) // 40}) == "Date"

@@ -60,9 +60,9 @@ def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str |
     """The column that says when each row happened. Of several, it is the one that the rows follow most closely."""
     names = {name.strip().lower(): name for name, each in decisions.items() if each.role is Role.NUMBER}
     dates = [name for name, each in decisions.items() if each.role is Role.DATE]
-    years = [names["year"]] if {"year", "month"} <= names.keys() else []
+    clocks = ["date", "datetime", "timestamp", *["year"] * ("month" in names)]  # a lone year may be of manufacture
     orderliness = {}
-    for name in dates or years:
+    for name in dates or [names[each] for each in clocks if each in names]:
         values = times(table, name, decisions[name])
         values = values[~np.isnan(values)]
         if _ABOUT_A_PERSON.search(name.lower()) or len(values) < _MOSTLY * len(table):
