@@ -78,11 +78,12 @@ class Errors(NamedTuple):
         return Errors(centres, np.array([_quantiles((truth - predictions)[band], weights[band]) for band in bands]))
 
     def at(self, predictions: Floats, level: float) -> Floats:
-        return np.interp(predictions, self.centres, [np.interp(level, LEVELS, band) for band in self.quantiles])
+        by_band = [np.interp(level, LEVELS, band) for band in self.quantiles]
+        return np.asarray(np.interp(predictions, self.centres, by_band))
 
 
 def _quantiles(values: Floats, weights: Floats) -> Floats:
     """A new value falls below the k-th of n with chance k / (n + 1), so small samples get wider intervals."""
     order = np.argsort(values, kind="stable")
     weights = weights[order] / weights.mean()
-    return np.interp(LEVELS, (np.cumsum(weights) - weights / 2 + 0.5) / (len(values) + 1), values[order])
+    return np.asarray(np.interp(LEVELS, (np.cumsum(weights) - weights / 2 + 0.5) / (len(values) + 1), values[order]))

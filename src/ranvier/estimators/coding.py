@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.estimators.recipe import Recipe
 from ranvier.formula import trace
 from ranvier.layers import Columns
 from ranvier.layers.tabular import Code, code
 
 Floats = NDArray[np.floating[Any]]
+Ramp = tuple[float, float]  # the values between which an input rises from 0 to 1
 
 _MOST_BINS, _BINS_IN_ALL = 16, 192
 _MOST_CUTS, _CUTS_IN_ALL, _LEAST_GAIN, _FEWEST_BESIDE_A_CUT = 24, 192, 12.0, 8
@@ -37,15 +40,15 @@ class Coding(NamedTuple):
     weights: dict[str, Floats]  # its fixed ones, by their names within the layer
 
 
-def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, bins: int | None, focus: float) -> Coding:
+def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe) -> Coding:
     """`levels` is each column's number of ids, or 0 for a number. `targets` has a row of numbers for each row."""
     numbers = {column: _Number(x[:, column]) for column, count in enumerate(levels) if not count}
-    edges = _choose_edges(numbers, targets, bins)
+    ramps, focus = _choose_ramps(numbers, targets, recipe), recipe.focus
     embedded = [column for column, count in enumerate(levels) if count > _MOST_LEVELS_AS_INPUTS]
     inputs = [_Input(0, Code.MISSING, gain=0)] * (_EMBEDDING_WIDTH if embedded else 0)
     for column in range(len(levels)):
         if column in numbers:
-            inputs += numbers[column].inputs(column, edges.get(column, np.empty(0)))
+            inputs += numbers[column].inputs(column, ramps.get(column, []))
         elif column not in embedded:
             present = np.flatnonzero(np.bincount(x[:, column].astype(np.intp))).tolist()
             inputs += [_Input(column, Code.LEVEL, level) for level in present]
@@ -81,7 +84,7 @@ class _Number:
         """Whether its effect could be anything but a straight line."""
         return len(self._ends) > 2
 
-    def inputs(self, source: int, edges: Floats) -> Iterator[_Input]:
+    def inputs(self, source: int, ramps: Sequence[Ramp]) -> Iterator[_Input]:
         values, count = self._sorted, len(self._sorted)
         if count < len(self._column):
             yield _Input(source, Code.MISSING)
@@ -89,18 +92,18 @@ class _Number:
             lower, median, upper = values[[count // 4, count // 2, 3 * count // 4]]
             spread = upper - lower or (values[-1] - values[0]) / 2
             yield _Input(source, Code.SCALED, median, _inverse(spread))
-        for start, width in zip(edges[:-1], np.diff(edges), strict=True):
-            yield _Input(source, Code.RAMP, start, _inverse(width), _RAMP_GAIN)
+        for start, end in ramps:
+            yield _Input(source, Code.RAMP, start, _inverse(end - start), _RAMP_GAIN)
 
     def even_edges(self, bins: int) -> Floats:
         """Quantiles, with no value counted for more than a bin, or a column of mostly zeros would get next to none."""
         counts = np.minimum(np.diff(self._ends, prepend=0), len(self._sorted) / bins)
         middles = np.cumsum(counts) - counts / 2
         chosen = np.searchsorted(middles, np.linspace(middles[0], middles[-1], bins + 1))
-        return self._sorted[self._ends[np.minimum(chosen, len(middles) - 1)] - 1]
+        return self._sorted.take(self._ends[np.minimum(chosen, len(middles) - 1)] - 1)
 
-    def cuts(self, targets: Floats) -> Iterator[tuple[float, float]]:
-        """Where a tree on this column alone would split, each with the variance that it explains."""
+    def cuts(self, targets: Floats) -> Iterator[tuple[float, Ramp]]:
+        """The gaps where a tree on this column alone would split, each after the variance that it explains."""
         step = len(self._sorted) / _MOST_CANDIDATES
         ends = self._ends
         if len(ends) > _MOST_CANDIDATES:
@@ -119,7 +122,7 @@ class _Number:
         leaves = [best(0, len(ends))]
         while len(leaves) <= _MOST_CUTS and -leaves[0][0] >= _LEAST_GAIN:
             loss, start, middle, stop = heapq.heappop(leaves)
-            yield -loss, self._sorted[counts[middle] - 1 : counts[middle] + 1].mean()
+            yield -loss, (self._sorted[counts[middle] - 1], self._sorted[counts[middle]])
             heapq.heappush(leaves, best(start, middle))
             heapq.heappush(leaves, best(middle, stop))
 
@@ -128,17 +131,23 @@ def _inverse(spread: float) -> float:
     return min(1 / spread, 1e30) if spread else 0.0
 
 
-def _choose_edges(numbers: dict[int, _Number], targets: Floats, bins: int | None) -> dict[int, Floats]:
-    """Even bins, fewer the more columns there are. By default, more are added where the target jumps."""
+def _choose_ramps(numbers: dict[int, _Number], targets: Floats, recipe: Recipe) -> dict[int, list[Ramp]]:
+    """Even bins, fewer the more columns there are, and by default more where the target changes.
+
+    For a classifier those are steps. For a regression they are further edges, which keep its curves continuous.
+    """
     shaped = {column: number for column, number in numbers.items() if number.has_shape}
-    count = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1)) if bins is None else bins
+    count = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1)) if recipe.bins is None else recipe.bins
     if count < 2:
         return {}
-    edges = {column: number.even_edges(count).tolist() for column, number in shaped.items()}
-    if bins is None:
-        targets = targets - targets.mean(axis=0)
-        targets /= np.sqrt(targets.var(axis=0).sum()) or 1
-        cuts = [(gain, column, cut) for column, number in shaped.items() for gain, cut in number.cuts(targets)]
-        for _, column, cut in heapq.nlargest(_CUTS_IN_ALL, cuts):
-            edges[column].append(cut)
-    return {column: np.unique(np.array(values, np.float32)).astype(np.float64) for column, values in edges.items()}
+    edges = {column: set(number.even_edges(count).tolist()) for column, number in shaped.items()}
+    steps: dict[int, list[Ramp]] = {column: [] for column in shaped}
+    if recipe.bins is None:
+        targets = (targets - targets.mean(axis=0)) / (np.sqrt(targets.var(axis=0).sum()) or 1)
+        cuts = [(gain, column, gap) for column, number in shaped.items() for gain, gap in number.cuts(targets)]
+        for _, column, gap in heapq.nlargest(_CUTS_IN_ALL, cuts):
+            if recipe.classifies:
+                steps[column].append(gap)
+            else:
+                edges[column].add(float(np.float32(sum(gap) / 2)))
+    return {column: sorted({*pairwise(sorted(edges[column])), *steps[column]}) for column in shaped}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from ranvier import checks, optimizers
 from ranvier.activations import ActivationLike
@@ -15,10 +17,29 @@ from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import CosineDecay, Schedule
 
-_HIDDEN = (128, 128)
-_FOCUS = 6.0
+
+class _Usual(NamedTuple):
+    epochs: int
+    dropout: float
+    input_dropout: float  # from _MANY_FEATURES on; less below that, where each matters more
+    l1: float  # for each feature, at one row: it grows with the features and falls with the root of the rows
+    focus: float
+
+
+# Dropping inputs adds noise that a regression cannot afford.
+_FOR_CLASSES = _Usual(epochs=32, dropout=0.08, input_dropout=0.25, l1=1e-4, focus=6.0)
+_FOR_AMOUNTS = _Usual(epochs=48, dropout=0.03, input_dropout=0.0, l1=3e-5, focus=6.0)
+_MANY_FEATURES, _MOST_PENALISED_FEATURES = 40, 100
+_FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS, _MANY_ROWS = 500, 4, 128, 25_000
 _PEAK_RATE, _OTHER_PEAK_RATES = 6e-3, {"sgd": 0.05, "adagrad": 0.05, "adadelta": 1.0}
-_MOST_MEMBERS, _MOST_BINS = 64, 256
+_MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    "dropout": checks.fraction,
+    "bins": partial(checks.whole, least=0, most=_MOST_BINS),
+    "epochs": checks.whole,
+    "batch_size": checks.whole,
+    "time_limit": checks.positive,
+}
 
 
 @dataclass(frozen=True)
@@ -40,55 +61,76 @@ class Recipe:
 
     def __post_init__(self) -> None:
         checks.whole("ensemble", self.ensemble, most=_MOST_MEMBERS)
-        for name, check in (("epochs", checks.whole), ("batch_size", checks.whole), ("time_limit", checks.positive)):
+        for name, check in _CHECKS.items():
             if getattr(self, name) is not None:
                 check(name, getattr(self, name))
-        if self.bins is not None:
-            checks.whole("bins", self.bins, least=0, most=_MOST_BINS)
+
+    @property
+    def _usual(self) -> _Usual:
+        usual = _FOR_CLASSES if self.classifies else _FOR_AMOUNTS
+        return _Usual(usual.epochs, 0, 0, 0, 0) if self.bins == 0 else usual
 
     @property
     def focus(self) -> float:
-        return 0.0 if self.bins == 0 else _FOCUS
+        return self._usual.focus
 
     @property
     def folds(self) -> int:
-        return max(self.ensemble, 5)
+        return max(self.ensemble, _FEWEST_FOLDS)
 
     def batch_size_for(self, rows: int) -> int:
-        return self.batch_size or (128 if rows >= 3000 else 64 if rows >= 1000 else 32)
+        return self.batch_size or (256 if rows >= 50_000 else 128 if rows >= 3000 else 64 if rows >= 1000 else 32)
 
     def epochs_for(self, rows: int) -> int:
-        return self.epochs or (32 if self.classifies else 64)
+        usual = math.ceil(self._usual.epochs * min(math.sqrt(_MANY_ROWS / rows), 1))
+        enough = min(_FEWEST_STEPS // math.ceil(rows / self.batch_size_for(rows)), _MOST_EPOCHS)
+        return self.epochs or max(usual, enough, _FEWEST_EPOCHS)
 
-    def layers(self, columns: Columns, outputs: int) -> list[Layer]:
-        hidden = _HIDDEN if self.hidden is None else [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
+    def layers(self, columns: Columns, shape: tuple[int, int], outputs: int) -> list[Layer]:
+        """For a table of this shape."""
+        hidden = [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
+        if hidden is None:
+            hidden = (64, 64) if shape[0] < 500 else (128, 128)
         if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
             raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
-        dropout = (0.15 if self.classifies else 0.06) if self.dropout is None else self.dropout
-        layers: list[Layer] = [columns]
+        dropout = self._usual.dropout if self.dropout is None else self.dropout
+        input_dropout = 0 if self.dropout == 0 else self._usual.input_dropout
+        layers: list[Layer] = [columns, *_dropout(input_dropout * min(math.sqrt(shape[1] / _MANY_FEATURES), 1))]
         for each in hidden:
             checks.not_a_class("A layer in hidden", each)
             if isinstance(each, Layer):
                 layers.append(each)
             else:
-                layers += [Dense(checks.whole("Each size in hidden", each), self.activation), Dropout(dropout)]
+                layers += [Dense(checks.whole("Each size in hidden", each), self.activation), *_dropout(dropout)]
         return [*layers, Dense(outputs, init=Normal(0.01))]
 
-    def network(self, layers: Sequence[Layer], width: int, rows: int, epochs: int | None, seed: int) -> Network:
+    def network(self, layers: Sequence[Layer], shape: tuple[int, int], epochs: int | None, seed: int) -> Network:
         """With no number of epochs to fall over, the learning rate is constant."""
+        rows, features = shape
+        l1 = self._usual.l1 * min(features, _MOST_PENALISED_FEATURES) / math.sqrt(rows) if self.l1 is None else self.l1
         loss = "cross_entropy" if self.classifies else "mse"
-        l1 = 0 if self.l1 is None else self.l1
-        return Network(layers, width, loss, self._optimizer(epochs), l1=l1, l2=self.l2 or 0, seed=seed)
+        return Network(layers, features, loss, self._optimizer(epochs), l1=l1, l2=self.l2 or 0, seed=seed)
 
     def _optimizer(self, epochs: int | None) -> Optimizer:
-        if self.optimizer is None or isinstance(self.optimizer, str):
-            name = checks.one_of("optimizer", self.optimizer or "adamw", optimizers.OPTIMIZERS)
-            peak = _OTHER_PEAK_RATES.get(name, _PEAK_RATE)
-            rate = peak / 3 if epochs is None else CosineDecay(peak, warmup=min(2, epochs / 8), epochs=epochs)
-            return AdamW(rate, beta2=0.95, weight_decay=0.05) if name == "adamw" else optimizers.OPTIMIZERS[name](rate)
-        given = optimizers.resolve(self.optimizer)
+        chosen = self.optimizer
+        given = usual_optimizer(chosen) if chosen is None or isinstance(chosen, str) else optimizers.resolve(chosen)
         if not isinstance(schedule := given.learning_rate, Schedule) or schedule.epochs is not None:
             return given
-        if epochs is None and schedule.formula().reads(1):
+        if isinstance(schedule, CosineDecay) and epochs is None:
+            return replace(given, learning_rate=schedule.peak / 3)
+        if isinstance(schedule, CosineDecay):
+            schedule = replace(schedule, warmup=min(schedule.warmup, (epochs or 0) / 4))
+        elif epochs is None and schedule.formula().reads(1):
             raise ValueError(f"For partial_fit, give {type(schedule).__name__} its horizon, as in epochs=100.")
         return replace(given, learning_rate=replace(schedule, epochs=epochs))
+
+
+def usual_optimizer(name: str | None, peak: float | None = None) -> Optimizer:
+    """With the settings that suit tables."""
+    name = checks.one_of("optimizer", name or "adamw", optimizers.OPTIMIZERS)
+    rate = CosineDecay(peak or _OTHER_PEAK_RATES.get(name, _PEAK_RATE), warmup=2)
+    return AdamW(rate, beta2=0.95, weight_decay=0.05) if name == "adamw" else optimizers.OPTIMIZERS[name](rate)
+
+
+def _dropout(rate: float) -> list[Layer]:
+    return [Dropout(rate)] if rate else []

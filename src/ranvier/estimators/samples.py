@@ -38,12 +38,12 @@ class Sample(NamedTuple):
         self, count: int, by_class: bool, groups: Any, time: Any, decisions: Mapping[str, ColumnDecision], seed: int
     ) -> Indices:
         """Each row's fold. `groups` and `time` are a column's name, a value for each of the user's rows, or None."""
-        if groups is not None:
-            together = grouping.named_groups(*self._column(groups, "groups")).groups
-        else:
+        if groups is None:
             found = grouping.natural_groups(self.table, decisions, self.y)
-            together = None if found is None else found.groups
-        times = None if time is None else _times(*self._column(time, "time"))
+        else:
+            found = grouping.named_groups(*self._column(groups, "groups"))
+        together = None if found is None else found.groups
+        times = None if time is None else grouping.times(*self._column(time, "time"))
         if len(self.y) < _FEWEST_ROWS_TO_FOLD:
             return np.full(len(self.y), ALWAYS_TRAINS)
         return folds(count, len(self.y), self.y if by_class else None, together, times, np.random.default_rng(seed))
@@ -55,10 +55,6 @@ class Sample(NamedTuple):
         if len(table) != len(self.kept):
             raise ValueError(f"{what} has {len(table):,} values, but X has {len(self.kept):,} rows.")
         return table.take(np.flatnonzero(self.kept)), what
-
-
-def _times(table: Table, name: str) -> NDArray[Any]:
-    return cells.numbers(table, name) if cells.holds_numbers(table, name) else cells.moments(table, name)
 
 
 def target_names(y: Any) -> list[str]:

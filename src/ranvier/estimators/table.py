@@ -141,7 +141,9 @@ class TableEstimator(Estimator):
             else:
                 held, checks = [np.arange(0)] * len(networks), [self._validation(validation)] * len(networks)
             members = [_member(*each, rows[2], validation is None) for each in zip(networks, held, checks, strict=True)]
-            course = self._course(recipe, rows, epochs, started, progress)
+            course = self._course(recipe, rows, epochs, started)._replace(
+                progress=progress, ends_early=recipe.epochs is None, averages=validation is None and len(members) > 1
+            )
             stopped = bagging.train(members, course)
             trained = _well_trained(members, stopped)
             factor = self._calibrate(self._out_of_fold(trained, [checks[members.index(each)] for each in trained]))
@@ -159,10 +161,10 @@ class TableEstimator(Estimator):
         else:
             rows, layers = self._encode(sample), [*ensemble.stacks_of(self.network_)[0]]
         if not hasattr(self, "_members"):
-            template = recipe.network(layers, rows[0].shape[1], len(rows[0]), None, seed)
+            template = recipe.network(layers, rows[0].shape, None, seed)
             self._members = list(ensemble.separate(self.network_, template))
         members = [Member(network, rows[2], None) for network in self._members]
-        course = self._course(recipe, rows, 1, started, progress=False)
+        course = self._course(recipe, rows, 1, started)
         stopped = bagging.train(members, course)
         ensemble.refresh(self.network_, self._members)
         self._calibrate(None)
@@ -190,20 +192,18 @@ class TableEstimator(Estimator):
         self, recipe: Recipe, rows: Rows, epochs: int | None, seed: int
     ) -> tuple[list[Layer], list[Network]]:
         x, (outputs, targets) = rows[0], self._describe_target(rows[1])
-        coding = fit_coding(
-            x, [feature.levels for feature in self.encoder_.features], targets, recipe.bins, recipe.focus
-        )
-        layers = recipe.layers(coding.layer, outputs)
+        coding = fit_coding(x, [feature.levels for feature in self.encoder_.features], targets, recipe)
+        layers = recipe.layers(coding.layer, x.shape, outputs)
         first, *others = map(int, np.random.default_rng(seed).integers(2**62, size=recipe.ensemble))
-        networks = [recipe.network(layers, x.shape[1], len(x), epochs, first)]
+        networks = [recipe.network(layers, x.shape, epochs, first)]
         networks += map(networks[0].restarted, others)
         for network in networks:
             network.set_weights({f"columns_1.{name}": values for name, values in coding.weights.items()})
         return layers, networks
 
-    def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float, progress: bool) -> Course:
+    def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float) -> Course:
         size, deadline = recipe.batch_size_for(len(rows[0])), started + (recipe.time_limit or math.inf)
-        return Course(rows[0], rows[1], epochs, size, cores_for(self.n_jobs), deadline, progress)
+        return Course(rows[0], rows[1], epochs, size, cores_for(self.n_jobs), deadline)
 
     def _out_of_fold(self, members: Sequence[Member], checks: Sequence[Rows]) -> OutOfFold | None:
         """Members that were checked on the same rows are averaged, as in the ensemble."""
@@ -252,7 +252,9 @@ class TableEstimator(Estimator):
         if self.network_.input_shape != (len(self.encoder_.features),):
             raise ValueError("its columns do not match its network")
         self.target_names_ = list(fitted["target_names"])
-        training = {name: tuple(each) if isinstance(each, list) else each for name, each in fitted["training"].items()}
+        training: Record = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in fitted["training"].items()
+        }
         self.training_ = Training(**training)
         if networks:
             self._members = list(networks.values())
@@ -272,7 +274,7 @@ def _well_trained(members: Sequence[Member], stopped: StopReason) -> list[Member
     """A run that is cut short may leave some far behind the others."""
     most = max(member.steps for member in members)
     if not most:
-        raise (KeyboardInterrupt if stopped == "interrupt" else ValueError("time_limit left no time to train."))
+        raise (KeyboardInterrupt if stopped == "interrupt" else TimeoutError("time_limit left no time to train."))
     if stopped == "interrupt":
         warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
-    return [member for member in members if stopped == "epochs" or 2 * member.steps >= most]
+    return [member for member in members if member.is_done or 2 * member.steps >= most]

@@ -90,7 +90,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest label; or, with a `threshold_`, `classes_[1]` wherever its probability is above that."""
         chances, threshold = self.predict_proba(X), getattr(self, "threshold_", None)
-        return self.classes_.take(chances.argmax(axis=1) if threshold is None else chances[:, 1] > threshold)
+        return np.asarray(self.classes_.take(chances.argmax(1) if threshold is None else chances[:, 1] > threshold))
 
     def choose_threshold(self, metric: str = "f1", positive: Any = None) -> Self:
         """Set `threshold_` to what scores best out of fold, in "f1", "balanced_accuracy" or "accuracy".

@@ -17,9 +17,11 @@ from ranvier.estimators.calibration import LEVELS, Errors, Floats
 from ranvier.estimators.samples import Sample
 from ranvier.estimators.table import OutOfFold, TableEstimator
 
+_PILE_SHARE, _FEWEST_IN_A_PILE = 0.01, 10
+
 
 class Units(NamedTuple):
-    """Networks answer in standard deviations. Each field has the shape of one row of y."""
+    """Networks answer in standard deviations, within bounds. Each field has the shape of one row of y."""
 
     mean: Floats
     deviation: Floats
@@ -27,7 +29,6 @@ class Units(NamedTuple):
     greatest: Floats
 
     def restore(self, outputs: Floats) -> Floats:
-        """Within the range that training saw, so that a price is never negative."""
         values = outputs.reshape(-1, *self.mean.shape) * self.deviation + self.mean
         return np.minimum(np.maximum(values, self.least), self.greatest)
 
@@ -49,8 +50,9 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
                 self._fit_target(sample)
                 self.units_ = self.units_._replace(deviation=_nonzero(self.units_.deviation))
             self._partial_fit(sample, y)
-            seen = [self.units_.least, self.units_.greatest, *sample.y.reshape(-1, *self.units_.mean.shape)]
-            self.units_ = self.units_._replace(least=np.min(seen, axis=0), greatest=np.max(seen, axis=0))
+            mean, deviation, least, greatest = self.units_
+            seen = sample.y.reshape(-1, *mean.shape)
+            self.units_ = Units(mean, deviation, np.minimum(least, seen.min(0)), np.maximum(greatest, seen.max(0)))
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -79,14 +81,14 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
     def _fit_target(self, sample: Sample) -> None:
         y = sample.y.reshape(len(sample.y), -1)
         size = _nonzero(np.abs(y).max(axis=0))  # taken out first, so that squares neither overflow nor vanish
-        statistics = (y / size).mean(axis=0) * size, (y / size).std(axis=0) * size, y.min(axis=0), y.max(axis=0)
+        statistics = (y / size).mean(axis=0) * size, (y / size).std(axis=0) * size, _floor(y), -_floor(-y)
         self.units_ = Units(*(each.reshape(sample.y.shape[1:]) for each in statistics))
 
     def _encode_target(self, y: NDArray[Any]) -> NDArray[Any]:
         y, mean = y.reshape(len(y), -1), self.units_.mean
         if y.shape[1] != mean.size:
             raise ValueError(f"y has {y.shape[1]} columns, but the model predicts {mean.size}.")
-        return ((y - mean) / _nonzero(self.units_.deviation)).astype(np.float32)
+        return np.asarray((y - mean) / _nonzero(self.units_.deviation), np.float32)
 
     def _describe_target(self, encoded: NDArray[Any]) -> tuple[int, NDArray[Any]]:
         return encoded.shape[1], encoded[:, :8].astype(np.float64)
@@ -110,6 +112,13 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
         are_whole = all(each.quantiles.shape == (len(each.centres), len(LEVELS)) for each in self.errors_)
         if {each.size for each in self.units_} != {width} or len(self.errors_) not in (0, width) or not are_whole:
             raise ValueError("its targets do not match its network")
+
+
+def _floor(y: Floats) -> Floats:
+    """The least value if rows pile up on it, as on a cap; or else 0 if none is negative, so that no price is."""
+    least = y.min(axis=0)
+    is_piled = (y == least).sum(axis=0) >= max(_PILE_SHARE * len(y), _FEWEST_IN_A_PILE)
+    return np.where(is_piled, least, np.where(least >= 0, 0, -np.finfo(float).max))
 
 
 def _nonzero(values: Floats) -> Floats:

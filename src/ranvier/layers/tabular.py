@@ -85,7 +85,7 @@ class Columns(Layer):
             inputs = apply(lambda a, b: a + b, inputs, put(lookup(entries, table), places, self.width))
         if not self.focus:
             return inputs
-        factors = scope.parameter("focus", inputs.shape, Constant(1), rate_factor=self.focus)
+        factors = scope.parameter("focus", inputs.shape, Constant(1), rate_factor=self.focus, penalty_factor=1.0)
         return apply(lambda x, factor: x * factor, inputs, factors)
 
 

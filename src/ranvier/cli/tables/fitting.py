@@ -12,11 +12,10 @@ from ranvier.cli.choices import Choices
 from ranvier.cli.tables.study import Study
 from ranvier.data.splits import ranks
 from ranvier.estimators import TableClassifier, TableRegressor
+from ranvier.estimators.recipe import usual_optimizer
 from ranvier.network.history import StopReason
-from ranvier.optimizers import OPTIMIZERS, Optimizer
-from ranvier.schedules import CosineDecay
+from ranvier.optimizers import Optimizer
 
-_WARMUP_SHARE, _USUAL_WARMUP = 0.05, 2
 _SECONDS_TO_START = 1.5  # encoding and compiling
 
 
@@ -37,9 +36,7 @@ class Learner:
                 if not models:
                     raise
                 return models, "interrupt"
-            except ValueError as error:
-                if not str(error).startswith("time_limit"):
-                    raise
+            except TimeoutError:
                 if not models:
                     raise ValueError(
                         "The time ran out before the first step of training. Raise --time-limit."
@@ -93,12 +90,8 @@ class Learner:
         }
 
     def _optimizer(self) -> Optimizer | str | None:
-        name, rate, epochs = self.choices.optimizer, self.choices.learning_rate, self.choices.epochs
-        if rate is None:
-            return name
-        return OPTIMIZERS[name or "adamw"](
-            CosineDecay(rate, warmup=_WARMUP_SHARE * epochs if epochs else _USUAL_WARMUP)
-        )
+        name, rate = self.choices.optimizer, self.choices.learning_rate
+        return name if rate is None else usual_optimizer(name, rate)
 
 
 def _seconds(left: float, share: float) -> float:
