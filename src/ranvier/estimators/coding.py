@@ -100,7 +100,7 @@ class _Number:
         counts = np.minimum(np.diff(self._ends, prepend=0), len(self._sorted) / bins)
         middles = np.cumsum(counts) - counts / 2
         chosen = np.searchsorted(middles, np.linspace(middles[0], middles[-1], bins + 1))
-        return self._sorted.take(self._ends[np.minimum(chosen, len(middles) - 1)] - 1)
+        return np.asarray(self._sorted[self._ends[np.minimum(chosen, len(middles) - 1)] - 1])
 
     def cuts(self, targets: Floats) -> Iterator[tuple[float, Ramp]]:
         """The gaps where a tree on this column alone would split, each after the variance that it explains."""

@@ -96,13 +96,15 @@ class Recipe:
         dropout = self._usual.dropout if self.dropout is None else self.dropout
         input_dropout = 0 if self.dropout == 0 else self._usual.input_dropout
         layers: list[Layer] = [columns, *_dropout(input_dropout * min(math.sqrt(shape[1] / _MANY_FEATURES), 1))]
-        for each in hidden:
+        later_l1 = 0 if self.l1 is None else 1  # the usual penalty is there to choose among the inputs
+        for number, each in enumerate(hidden):
             checks.not_a_class("A layer in hidden", each)
             if isinstance(each, Layer):
                 layers.append(each)
             else:
-                layers += [Dense(checks.whole("Each size in hidden", each), self.activation), *_dropout(dropout)]
-        return [*layers, Dense(outputs, init=Normal(0.01))]
+                units = checks.whole("Each size in hidden", each)
+                layers += [Dense(units, self.activation, l1_factor=later_l1 if number else 1), *_dropout(dropout)]
+        return [*layers, Dense(outputs, init=Normal(0.01), l1_factor=later_l1)]
 
     def network(self, layers: Sequence[Layer], shape: tuple[int, int], epochs: int | None, seed: int) -> Network:
         """With no number of epochs to fall over, the learning rate is constant."""

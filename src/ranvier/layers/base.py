@@ -54,6 +54,7 @@ class Parameter:
     learned: bool  # by gradient; otherwise a statistic
     rate_factor: float
     penalty_factor: float
+    l1_factor: float
 
 
 @dataclass
@@ -108,10 +109,11 @@ class Scope:
         learned: bool = True,
         rate_factor: float = 1.0,
         penalty_factor: float = 0.0,
+        l1_factor: float = 0.0,
     ) -> Variable:
         variable = Variable(f"{self.name}.{name}", shape=shape)
         self.parameters[variable.name] = Parameter(
-            variable, self.name, initializer, learned, rate_factor, penalty_factor
+            variable, self.name, initializer, learned, rate_factor, penalty_factor, l1_factor
         )
         return variable
 

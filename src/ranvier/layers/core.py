@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 from ranvier import activations, checks, initializers
 from ranvier.activations import ActivationLike
@@ -21,6 +22,7 @@ class Dense(Layer):
 
     `init` is "normal", "xavier", "he" or an initializer. By default it is He before a ReLU-like activation, and
     Xavier otherwise. `rate_factor` multiplies this layer's learning rate, and `penalty_factor` its L1, L2 and decay.
+    `l1_factor` multiplies L1 alone.
     """
 
     units: int
@@ -30,14 +32,19 @@ class Dense(Layer):
     init: str | Initializer | None = None
     rate_factor: float = 1.0
     penalty_factor: float = 1.0
+    l1_factor: float = 1.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", checks.whole("units", self.units, most=MOST_UNITS))
         object.__setattr__(self, "activation", activations.resolve(self.activation))
         if self.init is not None:
             initializers.resolve(self.init)
-        checks.non_negative("rate_factor", self.rate_factor)
-        checks.non_negative("penalty_factor", self.penalty_factor)
+        for name, factor in self._factors.items():
+            checks.non_negative(name, factor)
+
+    @property
+    def _factors(self) -> dict[str, Any]:
+        return {"rate_factor": self.rate_factor, "penalty_factor": self.penalty_factor, "l1_factor": self.l1_factor}
 
     def before(self, following: Layer | None) -> Dense:
         activation = self.activation
@@ -47,10 +54,7 @@ class Dense(Layer):
 
     def expand(self, scope: Scope, x: Node) -> Node:
         shape, init = (*x.shape, self.units), initializers.resolve(self.init or Xavier())
-        weight = scope.parameter(
-            "weight", shape, init, rate_factor=self.rate_factor, penalty_factor=self.penalty_factor
-        )
-        x = product(x, weight)
+        x = product(x, scope.parameter("weight", shape, init, **self._factors))
         if self.bias:
             bias = scope.parameter("bias", x.shape, Constant(0), rate_factor=self.rate_factor)
             x = apply(lambda total, bias: total + bias, x, bias)

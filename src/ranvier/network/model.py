@@ -146,8 +146,8 @@ class Model:
 
     def _penalised(self, parameter: Parameter, gradient: Node) -> Node:
         def add(gradient: Scalar, weight: Scalar, l1: Scalar, l2: Scalar) -> Scalar:
-            if self.l1:
-                gradient += parameter.penalty_factor * l1 * ops.sign(weight)
+            if self.l1 and parameter.l1_factor:
+                gradient += parameter.penalty_factor * parameter.l1_factor * l1 * ops.sign(weight)
             return gradient + 2 * parameter.penalty_factor * l2 * weight if self.l2 else gradient
 
         return apply(add, gradient, parameter.variable, _L1, _L2) if parameter.penalty_factor else gradient
