@@ -10,6 +10,7 @@ from ranvier.assessment.holdout import splits
 from ranvier.assessment.leaks import telltale_inputs
 from ranvier.assessment.trial import Marks
 from ranvier.assessment.uncertainty import Sample, interval
+from ranvier.data.tables.features import LARGEST
 from ranvier.data.tasks import is_ordered_score
 
 
@@ -117,3 +118,10 @@ def test_an_ordered_score_is_told_from_codes_for_classes():
     assert is_ordered_score(np.repeat(np.arange(3, 9), [10, 53, 681, 638, 199, 18]))
     assert not is_ordered_score(np.repeat(np.arange(1, 7), [211, 283, 35, 2, 9, 17]))
     assert not is_ordered_score(np.arange(100) % 10)
+
+
+def test_an_infinite_cell_does_not_blind_the_linear_baseline(random):
+    x = random.normal(size=(200, 1)).astype(np.float32)
+    y = 2.0 * x
+    x[0] = LARGEST
+    assert reference.r2_score(y, baselines.linear(x, y, np.ones(200), 0, [False], x).clip(-9, 9)) > 0.95

@@ -72,6 +72,16 @@ def test_files_with_no_header_line_up_with_or_without_the_target(ranvier, write)
     result = ranvier("evaluate model.rvn bare.csv --json").json
     assert (result["rows"], result["accuracy"]) == (300, 1)
     assert "lacks the target" in ranvier("evaluate model.rvn new.csv").err
+    write("new.csv", {"size": ["a", "b"], "colour": ["", ""]}, header=False)
+    assert columns_of(ranvier("predict model.rvn new.csv"))["predicted"] == ["yes", "no"]
+    write("new.csv", {"y": ["a", "b"], "size": ["a", "b"], "colour": ["", ""]}, header=False)
+    assert "unclear whether it holds the target" in ranvier("predict model.rvn new.csv").err
+
+
+def test_a_perceptron_is_sent_back_to_python(ranvier, customers):
+    rv.Perceptron().fit([[0], [1]], [0, 1]).save("model.rvn")
+    for command in "predict", "evaluate":
+        assert "Use it from Python" in ranvier(f"{command} model.rvn customers.csv").err
 
 
 def test_a_regressor_saved_from_python(ranvier, customers, write):

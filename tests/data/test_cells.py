@@ -160,6 +160,19 @@ def test_zones_give_the_same_instant(form, minutes):
     assert moments(local.strftime(form)) == [datetime(2024, 3, 1, 2, 15)]
 
 
+def test_whole_dollars_are_not_ambiguous():
+    np.testing.assert_array_equal(numbers("$1,234", "($527,228)", "$5"), [1234, -527228, 5])
+
+
+def test_zones_by_name():
+    assert moments("2024/01/05 3:04:05 PM EST", "2024-01-05 21:04:05 CET") == [datetime(2024, 1, 5, 20, 4, 5)] * 2
+
+
+def test_numbers_in_a_second_unit_are_never_taken_for_gaps():
+    with pytest.raises(ValueError, match=r"'1\.4M'"):
+        numbers(*(f"{size}K" for size in range(100, 300)), *["1.4M"] * 35)
+
+
 def test_the_order_of_day_and_month_is_not_guessed():
     with pytest.raises(ValueError, match=r"row 3 \('02/03/2024'\).*--dates day-first or --dates month-first"):
         moments("01/01/2024", "02/03/2024")

@@ -21,7 +21,7 @@ KINDS = {  # what is given, and what comes back
     "float": ([1.5, None, 0.1, -2.0], [1.5, None, 0.1, -2.0]),
     "flag": ([True, None, False, True], [True, None, False, True]),
     "moment": ([NOON, None, NOON, NOON], [NOON, None, NOON, NOON]),
-    "zoned": ([NOON.replace(tzinfo=ZoneInfo("Asia/Tokyo")), None] * 2, [NOON, None] * 2),
+    "zoned": ([NOON.replace(tzinfo=ZoneInfo("Asia/Tokyo")), None] * 2, [NOON - timedelta(hours=9), None] * 2),
     "day": ([date(2024, 3, 1), None] * 2, [datetime(2024, 3, 1), None] * 2),
     "wait": ([timedelta(minutes=1.5), None] * 2, [90.0, None] * 2),
     "price": ([Decimal("1.25"), None] * 2, [1.25, None] * 2),

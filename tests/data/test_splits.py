@@ -93,3 +93,10 @@ def test_the_date_of_the_event_is_the_time_and_a_birth_date_is_not(random):
     assert time_in({"joined": visits, "seen": np.sort(visits)}) == "seen"
     assert time_in({"year": 2010 + np.arange(200) // 40, "month": np.arange(200) % 12 + 1}) == "year"
     assert time_in({"Date": 39_387.5 + np.arange(200) // 2, "year": 2010 + np.arange(200) // 40}) == "Date"
+
+
+@pytest.mark.parametrize("name", ["ts", "Time", "timestamp_ms", "OrderDate"])
+def test_a_log_is_timed_by_its_numbers_only_if_they_are_in_order(random, name):
+    seconds = 1.7e9 + 0.5 * np.arange(200)
+    assert time_in({name: seconds}) == name
+    assert time_in({name: random.permutation(seconds)}) is None

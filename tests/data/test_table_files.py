@@ -4,12 +4,15 @@ import io
 import json
 import os
 import threading
-from datetime import date, datetime
+import zipfile
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -18,8 +21,11 @@ from hypothesis import strategies as st
 from test_frames import EXPECTED, GIVEN, contents
 
 from ranvier.data.notes import DataNote
+from ranvier.data.tables import cells
+from ranvier.data.tables.encoder import ColumnEncoder
+from ranvier.data.tables.parsing import Spellings
 from ranvier.data.tables.reading import ReadOptions, is_table_file, read_table
-from ranvier.data.tables.table import Conventions
+from ranvier.data.tables.table import Conventions, Decimals
 
 pytestmark = pytest.mark.filterwarnings("ignore::ranvier.data.notes.DataNote")
 
@@ -47,6 +53,10 @@ def workbook(**sheets):
             sheet.append(row)
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def as_typed(table):
+    return contents(replace(table, columns={name: Spellings.of(each).column for name, each in table.columns.items()}))
 
 
 def parquet(table):
@@ -177,9 +187,34 @@ def test_blank_and_repeated_names_are_made_distinct(read):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_are_named_by_the_user(read, encoding):
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match=f"--encoding {encoding.removesuffix('-le')}"):
         read(CLEAN.encode(encoding))
     assert contents(read(CLEAN.encode(encoding), encoding=encoding)) == CELLS
+
+
+def test_long_columns_of_measurements_are_packed_with_no_change_of_meaning(read):
+    typed = [f"{value:.4f}" for value in np.random.default_rng(0).normal(size=5000)]
+    typed[4000:4004] = "", "NA", "01.50", " 1e3"
+    table = read("x,y\n" + "".join(f"{cell},1.234\n" for cell in typed))
+    assert isinstance(table.columns["x"], Decimals)
+    expected = [float(cell) if cell not in ("", "NA") else np.nan for cell in typed]
+    np.testing.assert_array_equal(cells.numbers(table, "x"), expected)
+    assert as_typed(table.take(np.arange(4000, 5000)).take(np.array([2, 0, 1])))["x"] == ["01.50", None, "NA"]
+    assert cells.numbers(table, "y")[0] == 1.234  # the packed column shows the decimal mark, now and at prediction
+    encoder = ColumnEncoder.fit(table)
+    np.testing.assert_array_equal(
+        encoder.transform(read("x,y\n1.234,z\n", header=True)), encoder.transform({"x": 1.234})
+    )
+    for word in ("oops", "1_0"):
+        with pytest.raises(ValueError, match=f"row 5002 .'{word}'"):
+            cells.numbers(read("x,y\n" + "".join(f"{cell},1\n" for cell in [*typed, word])), "x")
+
+
+def test_subtotals_are_passed_over_only_if_they_add_up(read):
+    content = "area,sales\nN,1.5\nN,2\nN Total,{}\nS,4\nS,5\nSubtotal,{}\nW,1\n"
+    with pytest.warns(DataNote, match="2 subtotals .* row 4, 7"):
+        assert read(content.format(3.5, 9)).row_numbers.tolist() == [2, 3, 5, 6, 8]
+    assert len(read(content.format(3, 8))) == 7
 
 
 def test_options_are_obeyed(read):
@@ -247,8 +282,15 @@ def test_json_records(read):
 
 
 def test_parquet_keeps_types(read):
-    found = contents(read(parquet(pa.table(GIVEN | {"wait": EXPECTED["wait"]}))))  # Parquet has no lengths of time
-    assert found == EXPECTED | {"zoned": [datetime(2024, 3, 1, 3, 30), None] * 2}
+    assert contents(read(parquet(pa.table(GIVEN)))) == EXPECTED
+    pl.DataFrame(GIVEN).write_parquet(file := io.BytesIO())
+    assert contents(read(file.getvalue())) == EXPECTED
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_parquet_lengths_of_time_are_seconds(read, unit):
+    table = pa.table({"n": [1], "wait": pa.array([timedelta(minutes=2)], pa.duration(unit))})
+    assert contents(read(parquet(table))) == {"n": [1], "wait": [120.0]}
 
 
 @pytest.mark.parametrize("name", ["data[1].parquet", "data?.parquet", "d*.parquet", "year=2024/it's.parquet"])
@@ -282,6 +324,23 @@ def test_a_workbook_keeps_types_and_row_numbers(read):
     assert table.row_numbers.tolist() == [5, 7] and table.columns["units"].values.dtype.kind == "i"
 
 
+def test_errors_in_a_workbook_are_counted(read):
+    with pytest.warns(DataNote, match="2 errors, such as #DIV/0! in row 3"):
+        table = read(workbook(a=[["x", "y"], [1, 2], [3, "#DIV/0!"], ["#N/A", 4]]))
+    assert contents(table) == {"x": [1, 3, None], "y": [2, None, 4]}
+
+
+def test_an_opendocument_workbook(read):
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = (f"<table:table-row>{row}</table:table-row>" for row in (word("id") + word("x"), word("007") + number(1.5)))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{"".join(rows)}</table:table>')
+    assert contents(read(file.getvalue())) == {"id": ["007"], "x": [1.5]}
+
+
 def test_sheets_are_chosen_by_name_or_position(read):
     content = workbook(First=[["a"], [1]], Second=[["b"], [2]], Third=[])
     assert contents(read(content, sheet="second")) == contents(read(content, sheet="2")) == {"b": [2]}
@@ -303,5 +362,5 @@ def test_sheets_are_chosen_by_name_or_position(read):
 )
 def test_real_files_agree_with_pandas(name, how):
     expected = pd.read_csv(SHARED / name, dtype=str, keep_default_na=False, **how)
-    found = contents(read_table(SHARED / name))
+    found = as_typed(read_table(SHARED / name))
     assert list(found.values()) == [[cell or None for cell in expected[column]] for column in expected]

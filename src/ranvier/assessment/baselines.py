@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.assessment.answers import Floats
+from ranvier.data.tables.features import LARGEST
 
 _MOST_PRODUCTS, _FEWEST_ROWS, _MOST_STEPS = 10_000_000, 2000, 100  # these bound the linear model's time
 
@@ -43,10 +44,15 @@ def linear(
     )
     model = LogisticRegression(max_iter=_MOST_STEPS) if classes else Ridge()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(prepare.fit_transform(x[rows].astype(np.float64)), y[rows], weights[rows] / weights[rows].mean())
-    prepared = prepare.transform(test.astype(np.float64))
+        model.fit(prepare.fit_transform(_finite(x[rows])), y[rows], weights[rows] / weights[rows].mean())
+    prepared = prepare.transform(_finite(test))
     if not classes:
         return np.reshape(model.predict(prepared), (len(test), -1))
     probabilities = np.zeros((len(test), classes))
     probabilities[:, model.classes_] = model.predict_proba(prepared)
     return probabilities
+
+
+def _finite(x: NDArray[np.float32]) -> Floats:
+    """One infinity, which the encoder clips, would flatten the rest of its column. So it counts as a gap."""
+    return np.where(abs(x) < np.float32(LARGEST), x.astype(np.float64), np.nan)

@@ -24,7 +24,7 @@ def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> d
     else:
         is_useless = 1 - score > _NEAR_BASELINE_ERROR**2 * (1 - (metric(trivial, sample.weights) or 0))
     found = {}
-    if overfits := learned > high and learned - score > _OVERFIT_SHARE * (1 - chance):
+    if overfits := learned > high and learned - max(score, chance) > _OVERFIT_SHARE * (1 - chance):
         causes = "Later rows may differ from earlier ones. Otherwise, try" if sample.times is not None else "Try"
         found["overfits"] = (
             f"The model overfits: its {metric.title} is {learned:.2f} on the rows that it learned from, but "

@@ -67,6 +67,17 @@ def find_arrays(data: Path, labels: Path | None = None) -> ArrayFiles:
     return ArrayFiles(_pair(data, stored), [each.key for each in arrays if not _role(each.key)])
 
 
+def read_inputs(data: Path) -> NDArray[Any]:
+    """A lone array, or else the inputs of the test split, or of all rows if there is none."""
+    if not data.is_dir():
+        if not _starts_with(data, NPZ_MAGIC):
+            return _read_file(data)
+        if len(keys := list_npz(data)) == 1:
+            return read_npz(data, keys[0])
+    splits = find_arrays(data).splits
+    return splits["test" if "test" in splits else "train"].x.read()
+
+
 def _starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(magic)) == magic

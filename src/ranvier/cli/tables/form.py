@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import chain, repeat
 from pathlib import Path
+
+import numpy as np
 
 from ranvier.assessment.trial import Cases, Estimator
 from ranvier.assessment.uncertainty import Sample
@@ -12,7 +15,7 @@ from ranvier.data.tables import grouping
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.reading import ReadOptions, read_table
 from ranvier.data.tables.rebuilding import rebuilt
-from ranvier.data.tables.table import Table
+from ranvier.data.tables.table import Table, Typed
 from ranvier.data.tables.targets import Truth, row_weights
 from ranvier.data.tables.words import name_key
 from ranvier.data.wording import counted, listed
@@ -46,7 +49,7 @@ class Form:
     @classmethod
     def of(cls, model: Estimator | Perceptron) -> Form:
         if isinstance(model, Perceptron):
-            raise TypeError("A Perceptron does not know how to read a table. Use it from Python, with ranvier.load.")
+            raise TypeError("The command cannot run a Perceptron. Use it from Python, with ranvier.load.")
         # A model saved from Python has no memo. Its metadata is the user's own, and may use this key for another thing.
         with suppress(LookupError, TypeError):
             return cls(rebuilt(Memo, model.metadata[_KEY]), model.encoder_)
@@ -62,9 +65,18 @@ class Form:
         if table.has_names and self.encoder.has_names:
             return table
         every, inputs = self.memo.columns, [name for name in self.memo.columns if name not in self.memo.targets]
-        for names in every, inputs, self.encoder.columns:
-            if len(names) == len(table.columns):
-                return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), has_names=True)
+        filled, blank = len(table.columns), Typed(np.full(len(table), np.nan))
+        fitting = [
+            each for each in (every, inputs, self.encoder.columns) if 0 <= len(each) - filled <= table.blank_at_end
+        ]
+        if table.blank_at_end and len({tuple(names[:filled]) for names in fitting}) > 1:
+            raise ValueError(
+                f"Every row of {table.path} ends in an empty cell, so it is unclear whether it holds the target. "
+                "Remove the target's column, or any separator after the last column."
+            )
+        if fitting:
+            columns = zip(fitting[0], chain(table.columns.values(), repeat(blank)), strict=False)
+            return replace(table, columns=dict(columns), has_names=True)
         without = f", or {len(inputs):,} without the target" if len(inputs) < len(every) else ""
         raise ValueError(
             f"{table.path} has {counted(len(table.columns), 'column')}, but training had {len(every):,}{without}. "

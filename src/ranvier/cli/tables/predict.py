@@ -47,7 +47,7 @@ def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> l
     identifiers = {
         named(table, name) for name, each in model.encoder_.decisions.items() if each.role is Role.IDENTIFIER
     }
-    columns = zip(table.columns, shown.columns.items(), strict=True)
+    columns = zip(table.columns, shown.columns.items(), strict=False)  # the file may lack empty last ones
     texts = {
         name: Spellings.of(column).column
         for known_as, (name, column) in columns

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.assessment.trial import Cases, Round
+from ranvier.cli.output import note
 from ranvier.cli.tables.study import Study
 from ranvier.data.notes import DataNote
 from ranvier.data.tables import cells
@@ -33,6 +34,8 @@ def set_aside(study: Study) -> Rounds:
         raise ValueError(
             f"No rows can be set aside by {time or study.request.group!r}: it needs more values, or more rows."
         )
+    if grouping and grouping.column and not study.request.group and 2 * grouping.groups.max() < len(cases):
+        note(f"The score is for new values of {grouping.column!r}. If the same ones will come again, add: --group none")
     together = f", keeping together {grouping.reason}" if grouping else ""
     if len(each) != 1:
         description = (

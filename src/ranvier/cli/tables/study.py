@@ -81,6 +81,8 @@ def study(file: Table, request: Request, seed: int) -> Study:
     cases = Cases(inputs, y, Sample(row_weights(table, weight), chosen.groups, chosen.times))
     form = Form(memo, ColumnEncoder.fit(inputs, given))
     note(f"\n{form.encoder}\n")
+    if any(each.role is Role.IDENTIFIER and name not in given for name, each in form.encoder.decisions.items()):
+        note("The model does not learn from identifiers. To change a role, use --role COLUMN=ROLE.")
     return Study(request, decision, examiner, metric, threshold, cases, given, form, chosen, len(file) - len(rows))
 
 

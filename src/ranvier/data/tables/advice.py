@@ -30,9 +30,9 @@ def stray_word(table: Table, name: str, noun: str, row: int, word: str, count: i
     others = f" and {counted(count - 1, 'other row')}" if count > 1 else ""
     found = f"holds {noun}, except in" if count < len(table) else f"should hold {noun}, but does not in"
     if count == len(table) > 1:
-        return (
-            f"Column {name!r} should hold {noun}, but has none: row {table.row_numbers[row]} has {word!r}. Correct it."
-        )
+        is_serial = noun == "dates" and word.strip().replace(".", "", 1).isdecimal()
+        remedy = "If a spreadsheet wrote them as numbers, format them as dates." if is_serial else "Correct it."
+        return f"Column {name!r} should hold {noun}, but has none: row {table.row_numbers[row]} has {word!r}. {remedy}"
     if table.path:
         remedy = f"pass --missing {shlex.quote(word.strip())}"
     else:

@@ -17,7 +17,9 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")
-_ZONE = r"(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?"
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE = rf"(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _STAMP = re.compile(rf"(?:{_WEEKDAY})?(?P<date>.+?)(?:(?:t|,? (?:at )?){CLOCK} ?{_ZONE})?")
 
@@ -62,7 +64,8 @@ def read_moment(text: str, order: str) -> float | None:
     if int(stamp["hour"]) > 24:
         return None
     offset = int(stamp["zone_hours"] or 0) * 3600 + int(stamp["zone_minutes"] or 0) * 60
-    return midnight + round(1e6 * (seconds_on(stamp) + (offset if stamp["sign"] == "-" else -offset)))
+    ahead = _ZONE_HOURS[stamp["zone"] or "utc"] * 3600 + (-offset if stamp["sign"] == "-" else offset)
+    return midnight + round(1e6 * (seconds_on(stamp) - ahead))
 
 
 @lru_cache(maxsize=4096)

@@ -12,10 +12,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from ranvier.data.tables.decimals import decimals_of
 from ranvier.data.tables.headers import commonest, is_value
 from ranvier.data.tables.layout import Row, table_of_rows
 from ranvier.data.tables.table import Column, Table
-from ranvier.data.tables.values import text_of
+from ranvier.data.tables.values import unpacked
 
 _SEPARATORS = "\t;,|"  # the first wins a tie, since commas also stand in numbers and names
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -107,4 +108,4 @@ def _swallows_rows(cells: Sequence[str], separator: str) -> bool:
 def _gather(batches: Iterable[list[list[str]]]) -> list[Column]:
     """Cells wait joined by NUL, which no line holds: as separate strings they would take ten times the memory."""
     joined = [["\0".join(column) for column in zip(*batch, strict=True)] for batch in batches if batch]
-    return [text_of("\0".join(pieces).split("\0"), missing="") for pieces in zip(*joined, strict=True)]
+    return [decimals_of(pieces) or unpacked(pieces) for pieces in zip(*joined, strict=True)]

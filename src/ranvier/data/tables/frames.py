@@ -166,7 +166,7 @@ def _column_of_pandas(series: Any) -> Column:
             series.to_numpy(dtype.numpy_dtype, na_value=False if dtype.kind == "b" else 0), series.isna().to_numpy()
         )
     if getattr(dtype, "tz", None):
-        return column_of_array(series.dt.tz_localize(None).to_numpy())
+        return column_of_array(series.dt.tz_convert("UTC").dt.tz_localize(None).to_numpy())
     if dtype.type in (list, dict):
         return column_of_values(series.tolist())
     codes, distinct = series.array.factorize()
@@ -178,7 +178,8 @@ def _column_of_series(series: Any) -> Column:
 
     dtype = series.dtype
     if dtype == narwhals.Datetime:
-        return column_of_array(series.dt.replace_time_zone(None).to_numpy())
+        in_utc = series.dt.convert_time_zone("UTC") if dtype.time_zone else series
+        return column_of_array(in_utc.dt.replace_time_zone(None).to_numpy())
     if dtype.is_float() or dtype in (narwhals.Date, narwhals.Duration):
         return column_of_array(series.to_numpy())
     if dtype == narwhals.Boolean or (dtype.is_integer() and dtype not in (narwhals.Int128, narwhals.UInt128)):

@@ -13,6 +13,7 @@ from ranvier.data.splits import ranks
 from ranvier.data.tables import cells
 from ranvier.data.tables.roles import USED, ColumnDecision, Role
 from ranvier.data.tables.table import Table, Text, Typed
+from ranvier.data.tables.words import in_words
 
 Keys = NDArray[np.float64]  # equal where cells mean the same, in the cells' order, and NaN where they are missing
 
@@ -26,6 +27,7 @@ _FEWEST_CLASHES, _CLASH_SHARE = 20, 0.05
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 _ABOUT_A_PERSON = re.compile(r"birth|born|(?<![a-z])(dob|bday)(?![a-z])|geburt|naissance|nacimiento")
+_CLOCK = re.compile(r"(?:(?:.* )?(?:date|datetime|timestamp|time stamp)|(?:unix )?time|ts|epoch)(?: [mun]?s| sec)?")
 _FEWEST_MOMENTS, _MOSTLY = 3, 0.9
 _LIFETIMES = np.timedelta64(25 * 365, "D")
 
@@ -58,11 +60,16 @@ def named_groups(table: Table, name: str) -> Grouping:
 
 def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str | None:
     """The column that says when each row happened. Of several, it is the one that the rows follow most closely."""
-    names = {name.strip().lower(): name for name, each in decisions.items() if each.role is Role.NUMBER}
+    numbers = {name: in_words(name) for name, each in decisions.items() if each.role is Role.NUMBER}
     dates = [name for name, each in decisions.items() if each.role is Role.DATE]
-    clocks = ["date", "datetime", "timestamp", *["year"] * ("month" in names)]  # a lone year may be of manufacture
+    has_months = "month" in numbers.values()  # a lone year may be of manufacture
+    clocks = [name for name, words in numbers.items() if _CLOCK.fullmatch(words) or (words == "year" and has_months)]
+    return _most_orderly(table, decisions, dates) or _most_orderly(table, decisions, clocks)
+
+
+def _most_orderly(table: Table, decisions: Mapping[str, ColumnDecision], names: list[str]) -> str | None:
     orderliness = {}
-    for name in dates or [names[each] for each in clocks if each in names]:
+    for name in names:
         values = times(table, name, decisions[name])
         values = values[~np.isnan(values)]
         if _ABOUT_A_PERSON.search(name.lower()) or len(values) < _MOSTLY * len(table):
@@ -71,7 +78,7 @@ def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str |
             rises, falls = np.sum(values[1:] > values[:-1]), np.sum(values[1:] < values[:-1])
             share = max(rises, falls) / (rises + falls)
             # Dates in no order that span generations are of births or foundings, whatever they are called.
-            if share >= _MOSTLY or (dates and np.ptp(values) < _LIFETIMES):
+            if share >= _MOSTLY or (values.dtype.kind == "M" and np.ptp(values) < _LIFETIMES):
                 orderliness[name] = round(share, 1)
     return max(orderliness, key=orderliness.__getitem__, default=None)
 

@@ -19,6 +19,12 @@ _RECORD = f"(?:{_ENTITY}|account|order|invoice|transaction|ticket|case|record|se
 _ID_NAME = re.compile(
     rf"(?:.* )?(?:id|uuid|guid|identifier)|id .*|{_ENTITY}|{_RECORD} ?(?:id|no|nr|nbr|num|number|code|key|ref|name|#)"
 )
+_PERSON_NAME = re.compile(rf"subject|patient|participant|respondent|{_ENTITY} ?(?:id|no|nr|number|code|#)")
+_FEWEST_PEOPLE = 5  # enough to split between
+_KIND_NAME = re.compile(  # the same ones come again, so a model should know them
+    r"(?:.* )?(?:store|shop|branch|product|item|sku|brand|model|category|type|class|status|plan|channel|campaign"
+    r"|department|dept|supplier|vendor|region|zone|area|district|city|county|state|country|location)(?: ?(?:id|code))?"
+)
 _POSTCODE_NAME = re.compile(r"(?:.* )?(?:zip|(?:zip|post|postal) ?code)")
 _COUNTER_NAME = re.compile(
     r"|#|no|nr|s ?no|sl no|number|index|idx|row ?(?:no|num|number|names?)?|unnamed \d+|index level \d"
@@ -26,7 +32,7 @@ _COUNTER_NAME = re.compile(
 _TIME = "t|ts|at|time|timestamp|date|epoch|ns|year|yr|month|week|days?|hour|minute|second|step"
 _TIME_NAME = re.compile(rf"\b(?:{_TIME})\b")
 _MEASURE_NAME = re.compile(
-    rf"\b(?:{_TIME}|x|age|price|cost|amount|income|salary|size|area|length|height|weight|depth|distance|value|score)\b"
+    rf"\b(?:{_TIME}|x|rank|age|price|cost|amount|income|salary|size|area|length|height|weight|depth|distance|value|score)\b"
 )
 _SERIAL = re.compile(r"(\D+)\d{3,}")
 _OPAQUE = re.compile(r"[0-9a-f-]{16,}|[^@ ]+@[^@ ]+")  # hashes, UUIDs and e-mail addresses
@@ -60,7 +66,11 @@ def _are_digits(cells: Cells, name: str) -> bool:
 
 def among_levels(name: str, levels: Levels, rows: int) -> str | None:
     different, counts = len(levels.keys), levels.counts
-    if _ID_NAME.fullmatch(in_words(name)) and (different > FEW or different == rows):
+    if _KIND_NAME.fullmatch(in_words(name)) and rows >= 5 * different:
+        return None
+    are_numbered = different >= _FEWEST_PEOPLE and all(any(map(str.isdigit, key)) for key in levels.keys[:FEW])
+    are_people = are_numbered and _PERSON_NAME.fullmatch(in_words(name))
+    if are_people or (_ID_NAME.fullmatch(in_words(name)) and (different > FEW or different == rows)):
         return "named as one"
     if (different > FEW and 2 * different > rows and counts[counts >= 5].sum() < 0.1 * rows) or different == rows >= 10:
         return "hardly any value repeats"

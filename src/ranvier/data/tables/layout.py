@@ -53,7 +53,9 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
     body.note_passed_over()
     names = distinct_names({at: body.first.cells[at] for at in kept}, path) if header else [f"{at + 1}" for at in kept]
     named = {name: columns[position] for name, position in zip(names, kept, strict=True)}
-    return Table(named, np.array(body.numbers, np.intp), header, path)
+    return Table(
+        named, np.array(body.numbers, np.intp), header, path, blank_at_end=0 if header else body.width - len(kept)
+    )
 
 
 def distinct_names(typed: dict[int, str], path: str) -> list[str]:

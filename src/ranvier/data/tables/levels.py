@@ -13,6 +13,7 @@ from ranvier.data.tables.parsing import Cells, Spellings
 from ranvier.data.tables.table import NULL
 from ranvier.data.tables.words import ALWAYS_MISSING, DASHES, level_key
 
+_REGIONS = {"eu", "emea", "apac", "latam"}
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -55,10 +56,10 @@ def _are_both_alphabets(texts: list[str]) -> bool:
 
 
 def _missing_among(keys: set[str]) -> set[str]:
-    """'NA' is Namibia or North America among other two-letter codes, and a dash is a minus beside a plus."""
+    """'NA' is Namibia or North America among other such codes, and a dash is a minus beside a plus."""
     others = keys - DASHES - {"na"}
     among_codes = len(others) > 1 and sum(len(key) == 2 and key.isalpha() for key in others) > 0.7 * len(others)
-    return {*(() if among_codes else ["na"]), *(() if "+" in keys else DASHES)}
+    return {*(() if among_codes or others & _REGIONS else ["na"]), *(() if "+" in keys else DASHES)}
 
 
 def _order(key: str) -> tuple[bool, float, str]:

@@ -10,7 +10,8 @@ BOUND = re.compile(r"[<>≤≥]=? ?(.*\d)|(.*\d) ?(?:\+|plus|(?:or )?(?:more|les
 
 _LONGEST = 400  # characters: more than any float64 written out in full
 _PLAIN_FRACTION = re.compile(r"-?\d+[.,](?:\d\d?|\d{4,})")
-_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+_WHOLE_DOLLARS = re.compile(r"\W*[$£]\W*[1-9]\d{0,2},\d{3}\W*")  # where these signs lead, commas are for thousands
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"})
 _CURRENCY = r"(?:(?:us|[acr]|au|ca|nz|hk)?\$|[€£¥₹₩₽₺₪₫฿₱₦]|usd|eur|gbp|chf|jpy|cad|aud|inr)"
 _DURATION = re.compile(rf"(?:(?P<days>-?\d{{1,6}}) days?,? \+?)?(?P<minus>-)?{CLOCK}")
 
@@ -36,6 +37,8 @@ def read_number(text: str, decimal: str) -> float | None:
         except ValueError:
             pass
     if len(text) > _LONGEST or _PLAIN_FRACTION.fullmatch(text):  # the fraction has the other mark, or float() took it
+        return None
+    if decimal == "," and _WHOLE_DOLLARS.fullmatch(text):
         return None
     text = folded(text).translate(_SIGNS)
     if bound := BOUND.fullmatch(text):

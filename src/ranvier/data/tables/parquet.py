@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ranvier.data.tables.durations import ticks_per_second
 from ranvier.data.tables.table import Column, Table, refuse_too_wide
 from ranvier.data.tables.values import column_of_values, with_gaps
 from ranvier.machine import require_memory, usable_cores
@@ -37,8 +38,10 @@ def read_parquet(path: Path) -> Table:
             refuse_too_wide(len(described), str(path))
             ((rows,),) = database.execute(f"SELECT count(*) {source}", pattern).fetchall()
             require_memory(16 * rows * len(described), f"Reading {path}", "Use fewer rows or columns.")
+            attached = dict(database.execute("SELECT key, value FROM parquet_kv_metadata(?)", pattern).fetchall())
+            ticks = ticks_per_second(attached.get(b"ARROW:schema") or b"")
             selected = {
-                name: f"{_expression(position, kind)} AS c{position}"
+                name: f"{_expression(position, kind, ticks.get(position))} AS c{position}"
                 for position, (name, kind, *_) in enumerate(described, 1)
                 if not _PANDAS_INDEX.fullmatch(name)
             }
@@ -51,8 +54,10 @@ def read_parquet(path: Path) -> Table:
     return Table(columns, np.arange(1, rows + 1), path=str(path))
 
 
-def _expression(position: int, kind: str) -> str:
+def _expression(position: int, kind: str, ticks: int | None) -> str:
     """Columns go by position, so that no name reaches the query."""
+    if ticks and kind == "BIGINT":
+        return f"#{position} / {ticks}"
     if _AS_STORED.fullmatch(kind):
         return f"#{position}"
     conversion = next((sql for kinds, sql in _CONVERSIONS.items() if re.fullmatch(kinds, kind)), "{}::VARCHAR")

@@ -18,8 +18,8 @@ from ranvier.data.rows import Indices
 from ranvier.data.tables import advice
 from ranvier.data.tables.dates import DAY_FIRST, MONTH_FIRST, read_moment
 from ranvier.data.tables.numerals import read_number
-from ranvier.data.tables.table import NULL, Column, Conventions, Table, Text, Typed
-from ranvier.data.tables.values import spelled
+from ranvier.data.tables.table import NULL, Column, Conventions, Decimals, Table, Text, Typed
+from ranvier.data.tables.values import spelled, unpacked
 from ranvier.data.tables.words import ALWAYS_MISSING, OFTEN_MISSING, folded, level_key
 from ranvier.data.wording import counted, listed
 
@@ -116,6 +116,9 @@ class Spellings:
 
 
 def _as_text(column: Typed) -> Text:
+    if isinstance(column, Decimals):
+        text = unpacked(column.packed)
+        return text if column.rows is None else text.take(column.rows)
     present = column.values == column.values
     if column.absent is not None:
         present &= ~column.absent
@@ -196,8 +199,20 @@ class Cells:
             names = [name for name, column in self.table.columns.items() if isinstance(column, Text)]
             columns = (self.spellings(name).texts for name in names)
             shown = {notation.shown_by(texts) for texts in columns if notation.share_of(texts) > 0.5} - {None}
+            if notation is NUMBERS and any(isinstance(column, Decimals) for column in self.table.columns.values()):
+                shown.add(".")
             self._shown[notation.noun] = shown.pop() if len(shown) == 1 else None
         return self._shown[notation.noun]
+
+    def readable(self, name: str, notation: Notation) -> Floats:
+        """As `values`, but NaN for any word, and with no error or note."""
+        if self.is_typed(name, notation):
+            return self.values(name, notation, Style())
+        spellings = self.spellings(name)
+        if not notation.share_of(spellings.texts):
+            return np.full(len(self.table), np.nan)
+        values = self._parse(spellings, notation, Style()).values
+        return spellings.by_row(values, np.nan)
 
     def values(self, name: str, notation: Notation, style: Style) -> Floats:
         """Each row's number, or its moment in microseconds. NaN if it is missing."""

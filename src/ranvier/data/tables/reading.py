@@ -13,6 +13,7 @@ from pathlib import Path
 from ranvier.data.tables.delimited import read_delimited
 from ranvier.data.tables.parquet import read_parquet
 from ranvier.data.tables.records import read_records
+from ranvier.data.tables.subtotals import without_subtotals
 from ranvier.data.tables.table import Conventions, Table
 from ranvier.data.tables.workbooks import read_workbook
 from ranvier.files import PathLike
@@ -24,8 +25,8 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 _ARRAY_ENDINGS = {".npy", ".npz"}
 _ENCODING_ADVICE = (
-    "Name its encoding with --encoding: Windows programs write cp1252 in western Europe and the Americas, "
-    "and utf-16 when asked for Unicode text."
+    "If it was saved as Unicode text, pass --encoding utf-16. If it is a CSV from Excel or Windows in western Europe "
+    "or the Americas, or is Latin-1, pass --encoding cp1252."
 )
 
 
@@ -57,7 +58,7 @@ def read_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
         else:
             require_memory(3 * path.stat().st_size, f"Reading {path}", "Use fewer rows or columns.")
             table = _read_text(gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file, path, options)
-    return replace(table, conventions=options.conventions)
+    return without_subtotals(replace(table, conventions=options.conventions))
 
 
 def is_table_file(path: PathLike) -> bool:
@@ -95,7 +96,7 @@ def _lines(stream: io.BufferedReader | gzip.GzipFile, encoding: str, path: Path)
                 if "\0" in line:
                     raise ValueError(f"{path} is not a table in {encoding} text: it has zero bytes. {_ENCODING_ADVICE}")
                 yield line
-    except UnicodeError as error:
-        raise ValueError(f"{path} is not a table in {encoding} text ({error}). {_ENCODING_ADVICE}") from None
+    except UnicodeError:
+        raise ValueError(f"{path} is not a table in {encoding} text. {_ENCODING_ADVICE}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(f"{path} is cut short or damaged ({error}). Copy or download it again.") from None

@@ -119,8 +119,7 @@ def _found(cells: Cells, name: str) -> ColumnDecision:
 
 
 def _has_fractions(cells: Cells, name: str) -> bool:
-    typed = cells.is_typed(name, NUMBERS)
-    values = cells.values(name, NUMBERS, Style()) if typed else cells.parse(name, NUMBERS, Style()).values
+    values = cells.readable(name, NUMBERS)
     return bool((values > np.floor(values)).any())
 
 

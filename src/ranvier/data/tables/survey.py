@@ -12,7 +12,7 @@ import numpy as np
 from ranvier.data.tables.advice import shortened
 from ranvier.data.tables.numerals import BOOLEANS, BOUND
 from ranvier.data.tables.parsing import NUMBERS, WITH_UNIT, Cells, Notation, Parsed, Style
-from ranvier.data.tables.table import Typed
+from ranvier.data.tables.table import Decimals, Typed
 from ranvier.data.tables.words import folded
 from ranvier.data.wording import listed
 
@@ -34,7 +34,7 @@ class Survey:
 
 def survey(cells: Cells, name: str, notation: Notation) -> Survey:
     if cells.is_typed(name, notation):
-        return Survey(True)
+        return Survey(True, style=Style("." if isinstance(cells.table.columns[name], Decimals) else None))
     if isinstance(cells.table.columns[name], Typed):
         return Survey(False)
     style = Style(unit=cells.unit(name) if notation is NUMBERS else "")
@@ -87,7 +87,7 @@ def _with_words(parsed: Parsed, notation: Notation, style: Style, few: bool) -> 
     filled = read_rows + words.total()
     mostly = 2 * read_rows > filled
     in_other_convention = notation.share_of(list(words)) > 0.5
-    if in_other_convention or (mostly and not few and 2 * _count(WITH_UNIT.fullmatch, words) > len(words) > 3):
+    if in_other_convention or (mostly and not few and 2 * _count(WITH_UNIT.fullmatch, words) > len(words)):
         return Survey(True, style=style)  # however many, these are slips to be named, not codes
     common = sorted(word for word, count in words.items() if count >= max(2, min(0.05 * filled, _ALWAYS_COMMON)))
     rare_rows = words.total() - sum(words[word] for word in common)

@@ -27,6 +27,17 @@ class Typed:
 
 
 @dataclass(frozen=True)
+class Decimals(Typed):
+    """Floats from a text file, with the cells as typed in case those are wanted."""
+
+    packed: Sequence[str] = ()  # the file's cells in pieces, each joined by NUL
+    rows: Indices | None = None  # among those cells, if not all
+
+    def take(self, rows: Indices) -> Decimals:
+        return Decimals(self.values[rows], packed=self.packed, rows=rows if self.rows is None else self.rows[rows])
+
+
+@dataclass(frozen=True)
 class Text:
     """Each different spelling once, exactly as typed, so that it is parsed once. Some may belong to no row."""
 
@@ -56,6 +67,7 @@ class Table:
     has_names: bool = True  # otherwise columns are named by position: from "1" in a file, from "0" in an array
     path: str | None = None  # of the file. With one, messages advise options of the command
     conventions: Conventions = Conventions()
+    blank_at_end: int = 0  # columns left out of a file with no header: either empty ones or stray separators
 
     def __len__(self) -> int:
         return len(self.row_numbers)

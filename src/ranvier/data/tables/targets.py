@@ -128,7 +128,8 @@ def _classes(table: Table, name: str) -> tuple[Label, ...]:
     if not labels:
         raise ValueError(f"{name!r} is empty in every row, so there is nothing to learn.")
     if len(labels) == 1:
-        raise ValueError(f"{name!r} has only one class, {labels[0]!r}. Classification needs at least two.")
+        remedy = " If the empty cells are the other, fill them in." if (codes < 0).any() else ""
+        raise ValueError(f"{name!r} has only one class, {labels[0]!r}. Classification needs at least two.{remedy}")
     rows = np.count_nonzero(codes >= 0)
     if len(labels) > _MOST_CLASSES or len(labels) > max(_FEW_CLASSES, rows / 2) or len(labels) == rows > 2:
         raise ValueError(

@@ -24,7 +24,7 @@ _PANDAS_MISSING = ("NAType", "NaTType")  # by name, since pandas may be absent
 
 
 def plain(value: Any) -> Cell:
-    """Missing values become None or NaN, lengths of time become seconds, and moments keep their local clock time."""
+    """Missing values become None or NaN, lengths of time become seconds, and moments with a zone go to UTC."""
     if type(value) in _PLAIN:
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.generic):
@@ -33,7 +33,7 @@ def plain(value: Any) -> Cell:
     if type(value).__name__ in _PANDAS_MISSING:
         return None
     if isinstance(value, datetime):
-        return datetime.combine(value.date(), value.time())
+        return datetime.combine(value.date(), value.time()) - (value.utcoffset() or timedelta())
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day)
     if isinstance(value, timedelta):
@@ -87,6 +87,11 @@ def text_of(cells: Sequence[Any], missing: str | None = None) -> Text:
     code_of = defaultdict(count().__next__, {missing: NULL})
     codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
     return Text(cast(list[str], list(code_of)[1:]), codes)
+
+
+def unpacked(pieces: Sequence[str]) -> Text:
+    """Of cells joined by NUL."""
+    return text_of("\0".join(pieces).split("\0"), missing="")
 
 
 def spelled(value: Cell) -> str:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO
 from warnings import warn
 
 from ranvier.data.notes import DataNote
-from ranvier.data.tables.layout import table_of_rows
+from ranvier.data.tables.layout import Row, table_of_rows
 from ranvier.data.tables.table import Column, Table
 from ranvier.data.tables.values import column_of_values
-from ranvier.data.wording import listed
+from ranvier.data.wording import counted, listed
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -27,7 +27,22 @@ def read_workbook(file: BinaryIO, wanted: str | None, header: bool | None, path:
         raise ValueError(f"{path} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV.") from None
     if sheet.start is None:
         raise ValueError(f"Sheet {sheet.name!r} of {path} is empty.")
-    return table_of_rows(enumerate(sheet.to_python(), sheet.start[0] + 1), _gather, header, path)
+    return table_of_rows(_rows(sheet, sheet.start[0] + 1, path), _gather, header, path)
+
+
+def _rows(sheet: CalamineSheet, first_number: int, path: str) -> Iterator[Row]:
+    from python_calamine import CellError
+
+    errors: list[tuple[int, str]] = []
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
+    for number, cells in enumerate(rows, first_number):
+        errors += [(number, cell.value) for cell in cells if isinstance(cell, CellError)]
+        yield number, ["" if isinstance(cell, CellError) else cell for cell in cells]
+    if errors:
+        first = f"{errors[0][1]} in row {errors[0][0]:,}"
+        warn(
+            f"{path} has {counted(len(errors), 'error')}, such as {first}, counted as missing.", DataNote, stacklevel=2
+        )
 
 
 def _first_with_data(book: CalamineWorkbook, path: str) -> CalamineSheet:
@@ -67,7 +82,7 @@ def _gather(batches: Iterable[list[list[Any]]]) -> list[Column]:
 
 
 def _as_typed(cell: object) -> object:
-    """A workbook stores whole numbers as floats, and calamine gives "" for both empty cells and errors."""
+    """A workbook stores whole numbers as floats, and calamine gives "" for an empty cell."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) <= 2**53:
         return int(cell)
     return None if cell == "" else cell
