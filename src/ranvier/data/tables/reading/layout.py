@@ -11,7 +11,7 @@ from warnings import warn
 import numpy as np
 
 from ranvier.data.notes import DataNote
-from ranvier.data.tables.headers import Line, commonest, find_start, gives_units, is_value
+from ranvier.data.tables.reading.headers import Line, commonest, find_start, gives_units, is_value
 from ranvier.data.tables.table import Column, Table, refuse_too_wide
 from ranvier.data.tables.values import plain, spelled
 from ranvier.data.wording import counted, listed

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from ranvier.data.tables.decimals import decimals_of
-from ranvier.data.tables.headers import commonest, is_value
-from ranvier.data.tables.layout import Row, table_of_rows
+from ranvier.data.tables.reading.decimals import decimals_of
+from ranvier.data.tables.reading.headers import commonest, is_value
+from ranvier.data.tables.reading.layout import Row, table_of_rows
 from ranvier.data.tables.table import Column, Table
 from ranvier.data.tables.values import unpacked
 

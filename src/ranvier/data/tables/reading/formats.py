@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from ranvier.data.tables.delimited import read_delimited
-from ranvier.data.tables.parquet import read_parquet
-from ranvier.data.tables.records import read_records
-from ranvier.data.tables.subtotals import without_subtotals
+from ranvier.data.tables.reading.delimited import read_delimited
+from ranvier.data.tables.reading.parquet import read_parquet
+from ranvier.data.tables.reading.records import read_records
+from ranvier.data.tables.reading.subtotals import without_subtotals
+from ranvier.data.tables.reading.workbooks import read_workbook
 from ranvier.data.tables.table import Conventions, Table
-from ranvier.data.tables.workbooks import read_workbook
 from ranvier.files import PathLike
 from ranvier.machine import require_memory
 

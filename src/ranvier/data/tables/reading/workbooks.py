@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from warnings import warn
 
 from ranvier.data.notes import DataNote
-from ranvier.data.tables.layout import Row, table_of_rows
+from ranvier.data.tables.reading.layout import Row, table_of_rows
 from ranvier.data.tables.table import Column, Table
 from ranvier.data.tables.values import column_of_values
 from ranvier.data.wording import counted, listed

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ranvier.data.tables.durations import ticks_per_second
+from ranvier.data.tables.reading.durations import ticks_per_second
 from ranvier.data.tables.table import Column, Table, refuse_too_wide
 from ranvier.data.tables.values import column_of_values, with_gaps
 from ranvier.machine import require_memory, usable_cores
