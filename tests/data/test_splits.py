@@ -100,3 +100,8 @@ def test_a_log_is_timed_by_its_numbers_only_if_they_are_in_order(random, name):
     seconds = 1.7e9 + 0.5 * np.arange(200)
     assert time_in({name: seconds}) == name
     assert time_in({name: random.permutation(seconds)}) is None
+
+
+def test_the_grouping_is_named_for_the_column_that_joins_the_most(random):
+    columns = {"phone_id": [0, *range(299)], "customer_id": np.arange(300) % 100, "x": random.normal(size=300)}
+    assert groups_in(columns, random.normal(size=300)).column == "customer_id"

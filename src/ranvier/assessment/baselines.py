@@ -33,6 +33,7 @@ def linear(
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
     most = max(_MOST_PRODUCTS // (x.shape[1] * max(classes, 4)), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:most]
@@ -43,7 +44,8 @@ def linear(
         (OneHotEncoder(handle_unknown="ignore"), is_category), remainder=numbers, sparse_threshold=0.1
     )
     model = LogisticRegression(max_iter=_MOST_STEPS) if classes else Ridge()
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # On a busy machine, BLAS threads wait on each other for longer than the fit takes.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(prepare.fit_transform(_finite(x[rows])), y[rows], weights[rows] / weights[rows].mean())
     prepared = prepare.transform(_finite(test))
     if not classes:

@@ -35,7 +35,7 @@ _LIFETIMES = np.timedelta64(25 * 365, "D")
 class Grouping(NamedTuple):
     groups: Indices
     reason: str  # the rows that belong together, such as "rows with the same 'customer'"
-    column: str | None  # the first that says whose row each is
+    column: str | None  # of those that say whose row each is, the one that joins the most
 
 
 def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDArray[Any]) -> Grouping | None:
@@ -196,14 +196,15 @@ def _repeats(values: NDArray[Any]) -> int:
 def _merged(causes: Mapping[str | None, Keys], rows: int) -> Grouping | None:
     """Each cause in turn joins groups further, unless that would leave too few to split."""
     groups = np.arange(rows)
-    names: list[str | None] = []
+    joins: dict[str | None, int] = {}
     for name, keys in causes.items():
         levels = ranks(keys)
         joined = _joined(groups, np.where(np.bincount(levels)[levels] > _PLACEHOLDER_SHARE * rows, np.nan, keys))
         sizes = np.bincount(joined)
         if _FEWEST_GROUPS <= len(sizes) <= groups.max() and sizes.max() <= _LARGEST_SHARE * rows:
-            groups, names = joined, [*names, name]
-    return Grouping(groups, " and ".join(map(_reason, names)), names[0]) if names else None
+            groups, joins[name] = joined, groups.max() + 1 - len(sizes)
+    column = max((name for name in joins if name is not None), key=joins.__getitem__, default=None)
+    return Grouping(groups, " and ".join(map(_reason, joins)), column) if joins else None
 
 
 def _reason(name: str | None) -> str:
