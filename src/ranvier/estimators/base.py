@@ -92,8 +92,8 @@ def cores_for(n_jobs: int | None) -> int:
 
 
 def classes_record(classes: NDArray[Any]) -> Record:
-    if classes.dtype.kind not in "biufUO":
-        raise TypeError(f"Labels of type {classes.dtype} cannot be saved. Use text, booleans or whole numbers.")
+    if classes.dtype.kind not in "biuf" and not isinstance(classes[0], str | int):
+        raise TypeError(f"Labels such as {classes[0]!r} cannot be saved. Fit on text instead, as in y.astype(str).")
     return {
         "labels": classes.tolist(),
         "dtype": classes.dtype.kind if classes.dtype.kind in "UO" else classes.dtype.name,
@@ -102,6 +102,13 @@ def classes_record(classes: NDArray[Any]) -> Record:
 
 def classes_from(record: Record) -> NDArray[Any]:
     return np.array(record["labels"], record["dtype"])
+
+
+def finite_from(record: Any) -> NDArray[np.float64]:
+    numbers = np.array(record, np.float64)
+    if not np.isfinite(numbers).all():
+        raise ValueError("it holds a number that is not finite")
+    return numbers
 
 
 def _within(tensors: Mapping[str, NDArray[np.float32]], prefix: str) -> dict[str, NDArray[np.float32]]:
@@ -113,8 +120,8 @@ def _encoded(value: Any) -> Any:
         return {"pairs": [[records.encode(key), records.encode(item)] for key, item in value.items()]}
     if isinstance(value, np.random.RandomState):
         return None
-    if isinstance(value, np.ndarray):
-        return value.tolist()
+    if isinstance(value, np.ndarray | range):
+        return records.encode(list(value))
     return records.encode(activations.resolve(value) if callable(value) else value)
 
 

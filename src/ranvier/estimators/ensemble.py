@@ -29,8 +29,17 @@ def refresh(network: Network, members: Sequence[Network]) -> None:
 def stacks_of(network: Network) -> Sequence[Sequence[Layer]]:
     average = next(iter(network.layers.values()))
     if not isinstance(average, Average):
-        raise ValueError("The network is not an ensemble.")
+        raise ValueError("its network is not an ensemble")
     return average.members
+
+
+def check(network: Network, members: Sequence[Network]) -> None:
+    """That a network from a file is an ensemble, and of these members if there are any."""
+    stacks = stacks_of(network)
+    shapes = [array.shape for member in members for array in member.weights.values()]
+    expected = [array.shape for array in network.weights.values()][: len(shapes)]
+    if members and (len(members) != len(stacks) or shapes != expected):
+        raise ValueError("its members do not match its network")
 
 
 def separate(network: Network, template: Network) -> Iterator[Network]:

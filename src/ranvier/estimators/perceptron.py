@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ranvier import checks
 from ranvier.estimators import targets
-from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record
+from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, finite_from
 from ranvier.formula import Scalar, ops
 from ranvier.initializers import Normal
 from ranvier.layers import Dense
@@ -19,11 +19,12 @@ from ranvier.network import Network
 from ranvier.optimizers import SGD
 
 _NUMBERS = {"accept_sparse": "csr", "dtype": np.float64}
+_TIE = 1e-4  # totals up to this count as 0, or rounding would settle ties one way in training and another afterwards
 
 
 def _mistake(total: Scalar, target: Scalar) -> Scalar:
     """1 for a wrong answer and 0 for a right one, with the slope that makes a step of descent the classic rule."""
-    miss = (total > 0) - target
+    miss = (total > _TIE) - target
     return abs(miss) + miss * (total - ops.stop_gradient(total))
 
 
@@ -52,11 +53,12 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
             x, labels, weights = x[used].toarray() if hasattr(x, "toarray") else x[used], labels[used], weights[used]
             self.classes_ = targets.find_classes(labels)
             answers = targets.class_numbers(labels, self.classes_)[:, None] == np.arange(len(self.classes_))
-            mean, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+            mean, spread = targets.mean_and_deviation(x)
+            spread[spread == 0] = np.inf
             network = self._train((x - mean) / spread, answers[:, 1:] if answers.shape[1] == 2 else answers, weights)
             slopes, biases = network.weights.values()
             self.coef_ = slopes.T / spread
-            self.intercept_ = biases - self.coef_ @ mean
+            self.intercept_ = biases - self.coef_ @ mean - _TIE
             self.mistakes_ = [epoch.validation_loss for epoch in network.history]
         return self
 
@@ -93,10 +95,9 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
         self.classes_, self.mistakes_ = classes_from(fitted["classes"]), list(fitted["mistakes"])
-        self.intercept_ = np.array(fitted["intercept"], float).reshape(
-            1 if len(self.classes_) == 2 else len(self.classes_)
-        )
-        self.coef_ = np.array(fitted["coef"], float).reshape(len(self.intercept_), -1)
-        self.n_features_in_ = self.coef_.shape[1]
+        self.coef_, self.intercept_ = finite_from(fitted["coef"]), finite_from(fitted["intercept"])
+        count, self.n_features_in_ = self.coef_.shape
+        if self.intercept_.shape != (count,) or self.classes_.shape != (max(count, 2),) or count == 2:
+            raise ValueError("its classes do not match its weights")
         if fitted["names"] is not None:
-            self.feature_names_in_ = np.array(fitted["names"], object)
+            self.feature_names_in_ = np.array(fitted["names"], object).reshape(self.n_features_in_)

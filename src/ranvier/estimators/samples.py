@@ -16,7 +16,7 @@ from ranvier.data.tables import cells, frames, grouping
 from ranvier.data.tables.roles import ColumnDecision, Overrides
 from ranvier.data.tables.table import Column, Table, Text
 
-_FEWEST_ROWS_TO_FOLD = 20
+_FEWEST_ROWS_TO_FOLD = _FEWEST_ROWS_TO_SUSPECT = 20
 
 
 class Sample(NamedTuple):
@@ -46,7 +46,9 @@ class Sample(NamedTuple):
         times = None if time is None else grouping.times(*self._column(time, "time"))
         if len(self.y) < _FEWEST_ROWS_TO_FOLD:
             return np.full(len(self.y), ALWAYS_TRAINS)
-        return folds(count, len(self.y), self.y if by_class else None, together, times, np.random.default_rng(seed))
+        fold = folds(count, len(self.y), self.y if by_class else None, together, times, np.random.default_rng(seed))
+        # The latest first, so that a lone member is checked on what follows its training rows.
+        return fold if times is None else np.where(fold == ALWAYS_TRAINS, fold, fold.max() - fold)
 
     def _column(self, given: Any, what: str) -> tuple[Table, str]:
         if isinstance(given, str):
@@ -65,18 +67,16 @@ def target_names(y: Any) -> list[str]:
 
 def roles_without_target(sample: Sample, y: Any, roles: Overrides | None) -> Overrides | None:
     """After `fit(frame, frame["price"])`, a model would read the answer from its input."""
-    table, rows = sample.table, np.flatnonzero(sample.kept)
-    names = [name for name in target_names(y) if name in table.columns]
-    targets = {name: frames.as_column(y[name] if hasattr(y, "columns") else y).take(rows) for name in names}
-    copies = [name for name, target in targets.items() if _are_equal(table.columns[name], target)]
+    table, names = sample.table, target_names(y)
+    if not names and table.has_names and len(table) >= _FEWEST_ROWS_TO_SUSPECT and len(table.columns) > 1:
+        names = list(table.columns)  # as after `frame["price"].to_numpy()`
+    targets = np.asarray(y).reshape(len(sample.kept), -1)[sample.kept].T
+    copies = [name for name in names if name in table.columns and _is_among(table.columns[name], targets)]
     for name in copies:
         warnings.warn(f"Column {name!r} of X is the target itself, so it is not used.", DataNote, stacklevel=4)
     return {**(roles or {}), **dict.fromkeys(copies, "ignore")} if copies else roles
 
 
-def _are_equal(first: Column, second: Column) -> bool:
-    if isinstance(first, Text) and isinstance(second, Text):
-        return list(first.spellings) == list(second.spellings) and np.array_equal(first.codes, second.codes)
-    if isinstance(first, Text) or isinstance(second, Text):
-        return False
-    return np.array_equal(first.values, second.values, equal_nan=first.values.dtype.kind == "f")
+def _is_among(column: Column, targets: NDArray[Any]) -> bool:
+    values = np.array([*column.spellings, None], object)[column.codes] if isinstance(column, Text) else column.values
+    return any(values[0] == target[0] and np.all(values == target) for target in targets)

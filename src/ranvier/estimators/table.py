@@ -60,6 +60,7 @@ class TableEstimator(Estimator):
     encoder_: ColumnEncoder
     network_: Network
     out_of_fold_: OutOfFold | None
+    validation_loss_: float | None  # over those: log-loss, or root mean square error in the units of y
 
     def __init__(
         self,
@@ -88,6 +89,11 @@ class TableEstimator(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> Record:
+        """Like a model file, a pickle holds nothing of the training rows."""
+        state: Record = super().__getstate__()
+        return state | {"out_of_fold_": None} if "out_of_fold_" in state else state
 
     # What differs between classes and amounts
 
@@ -165,12 +171,16 @@ class TableEstimator(Estimator):
             self._members = list(ensemble.separate(self.network_, template))
         members = [Member(network, rows[2], None) for network in self._members]
         course = self._course(recipe, rows, 1, started)
-        stopped = bagging.train(members, course)
+        before = [network.to_contents(training_state=True) for network in self._members]
+        try:
+            if (stopped := bagging.train(members, course)) == "interrupt":
+                raise KeyboardInterrupt  # for the caller's loop
+        except BaseException:
+            self._members[:] = map(Network.from_contents, before)  # in place, since a failure brings this list back
+            raise
         ensemble.refresh(self.network_, self._members)
         self._calibrate(None)
         self._record_training(layers, members, course, stopped, started)
-        if stopped == "interrupt":
-            raise KeyboardInterrupt  # for the caller's loop
 
     def _recipe(self) -> Recipe:
         return Recipe(self._classifies, *(getattr(self, each.name) for each in fields(Recipe)[1:]))
@@ -244,20 +254,23 @@ class TableEstimator(Estimator):
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         training = self.training_._replace(seconds=None)._asdict()
         members = getattr(self, "_members", []) if training_state else []
-        record = {"encoder": self.encoder_.to_record(), "target_names": self.target_names_, "training": training}
+        record: Record = {"encoder": self.encoder_.to_record(), "target_names": self.target_names_}
+        record |= {"training": training, "validation_loss": self.validation_loss_}
         return record, {"model": self.network_} | {f"member_{number}": each for number, each in enumerate(members, 1)}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
         self.encoder_, self.network_ = ColumnEncoder.from_record(fitted["encoder"]), networks.pop("model")
         if self.network_.input_shape != (len(self.encoder_.features),):
             raise ValueError("its columns do not match its network")
-        self.target_names_ = list(fitted["target_names"])
+        self.target_names_, self.validation_loss_ = list(fitted["target_names"]), fitted["validation_loss"]
+        self.out_of_fold_ = None
         training: Record = {
             name: tuple(each) if isinstance(each, list) else each for name, each in fitted["training"].items()
         }
         self.training_ = Training(**training)
         if networks:
             self._members = list(networks.values())
+        ensemble.check(self.network_, list(networks.values()))
 
 
 def _held_out(fold: Indices, member: int) -> Indices:
@@ -273,8 +286,10 @@ def _member(network: Network, held: Indices, check: Rows, weights: NDArray[np.fl
 def _well_trained(members: Sequence[Member], stopped: StopReason) -> list[Member]:
     """A run that is cut short may leave some far behind the others."""
     most = max(member.steps for member in members)
+    if not most and stopped == "interrupt":
+        raise KeyboardInterrupt
     if not most:
-        raise (KeyboardInterrupt if stopped == "interrupt" else TimeoutError("time_limit left no time to train."))
+        raise TimeoutError("time_limit ran out while the rows and the code were being prepared. Allow longer.")
     if stopped == "interrupt":
         warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
     return [member for member in members if member.is_done or 2 * member.steps >= most]

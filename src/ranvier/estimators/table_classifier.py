@@ -39,6 +39,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     _classifies = True
     classes_: NDArray[Any]
+    class_weight_: dict[Any, float]
 
     def __init__(
         self,
@@ -89,20 +90,23 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest label; or, with a `threshold_`, `classes_[1]` wherever its probability is above that."""
-        chances, threshold = self.predict_proba(X), getattr(self, "threshold_", None)
+        chances, threshold = self.predict_proba(X), self._threshold()
         return np.asarray(self.classes_.take(chances.argmax(1) if threshold is None else chances[:, 1] > threshold))
 
     def choose_threshold(self, metric: str = "f1", positive: Any = None) -> Self:
         """Set `threshold_` to what scores best out of fold, in "f1", "balanced_accuracy" or "accuracy".
 
-        `positive` is the label whose F1 counts: by default, the rarer one.
+        `positive` is the label whose F1 counts: by default, the rarer one. Scores heed sample weights, but not
+        `class_weight`, which is a means of training.
         """
         check_is_fitted(self, "network_")
-        if len(self.classes_) != 2:
-            raise ValueError(f"A threshold decides between two classes, and there are {len(self.classes_)}.")
+        self._require_two_classes()
         if self.out_of_fold_ is None:
-            raise ValueError("There are no out-of-fold predictions. Call this after a `fit` on at least 20 rows.")
+            raise ValueError(
+                "There are no out-of-fold predictions. Call this after a `fit` on at least 20 rows, and before saving."
+            )
         chances, y, weights = self.out_of_fold_
+        weights = weights / self._class_factors(self.classes_)[y]
         side = np.bincount(y, minlength=2).argmin()
         if positive is not None:
             (side,) = targets.class_numbers(np.array([positive], object), self.classes_)
@@ -110,14 +114,35 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self.threshold_ = threshold if side else 1 - threshold
         return self
 
+    def _require_two_classes(self) -> None:
+        if len(self.classes_) != 2:
+            raise ValueError(f"A threshold decides between two classes, and there are {len(self.classes_)}.")
+
+    def _threshold(self) -> float | None:
+        """Checked on use, since it may be assigned."""
+        if (threshold := getattr(self, "threshold_", None)) is None:
+            return None
+        self._require_two_classes()
+        if checks.non_negative("threshold_", threshold) > 1:
+            raise ValueError(f"threshold_ is a probability, such as 0.3 for 30%, not {threshold}.")
+        return float(threshold)
+
     def _sample(self, table: Table, y: Any, sample_weight: ArrayLike | None) -> Sample:
         labels, missing = targets.as_labels(y)
         weights = targets.row_weights(sample_weight, missing, len(table))
-        if self.class_weight is not None:
-            used = weights > 0
-            classes = self.classes_ if hasattr(self, "classes_") else targets.find_classes(labels[used])
-            weights[used] *= targets.class_weights(self.class_weight, classes, labels[used], weights[used])
+        used, is_first = weights > 0, not hasattr(self, "classes_")
+        if self.class_weight is None:
+            self.class_weight_ = {}
+            return Sample.of(table, labels, weights)
+        is_new = isinstance(self.class_weight, Mapping) and self.class_weight != getattr(self, "class_weight_", None)
+        if is_first or is_new:  # so validation rows are balanced as the training rows were
+            classes = targets.find_classes(labels[used]) if is_first else self.classes_
+            self.class_weight_ = targets.class_weights(self.class_weight, classes, labels[used], weights[used])
+        weights[used] *= self._class_factors(labels[used])
         return Sample.of(table, labels, weights)
+
+    def _class_factors(self, labels: NDArray[Any]) -> NDArray[np.float64]:
+        return np.array([self.class_weight_.get(label, 1.0) for label in labels.tolist()])
 
     def _fit_target(self, sample: Sample) -> None:
         self.classes_ = targets.find_classes(sample.y)
@@ -130,19 +155,25 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         return len(self.classes_), (encoded[:, None] == commonest[: 1 if len(commonest) == 2 else None]) * 1.0
 
     def _calibrate(self, held: OutOfFold | None) -> float:
-        factor = 1.0 if held is None else calibration.sharpness(*held)
-        self.out_of_fold_ = held and held._replace(outputs=calibration.softmax(factor * held.outputs))
+        self.out_of_fold_ = self.validation_loss_ = None
+        if held is None:
+            return 1.0
+        factor = calibration.sharpness(*held)
+        chances = calibration.softmax(factor * held.outputs)
+        losses = -np.log(chances[np.arange(len(chances)), held.y])
+        self.out_of_fold_ = held._replace(outputs=chances)
+        self.validation_loss_ = float(np.average(losses, weights=held.weights))
         return factor
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         record, networks = super()._fitted(training_state)
-        threshold = getattr(self, "threshold_", None)
-        return record | {"classes": classes_record(self.classes_), "threshold": threshold}, networks
+        return record | {"classes": classes_record(self.classes_), "threshold": self._threshold()}, networks
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
         super()._restore(fitted, networks)
-        self.classes_, self.out_of_fold_ = classes_from(fitted["classes"]), None
+        self.classes_ = classes_from(fitted["classes"])
         if self.classes_.shape != self.network_.output_shape:
             raise ValueError("its classes do not match its network")
         if fitted["threshold"] is not None:
-            self.threshold_ = checks.non_negative("threshold", fitted["threshold"])
+            self.threshold_ = fitted["threshold"]
+            self._threshold()

@@ -12,12 +12,13 @@ from ranvier import checks
 from ranvier.data.tables.frames import as_table
 from ranvier.data.tables.table import Table
 from ranvier.estimators import targets
-from ranvier.estimators.base import Networks, Record
+from ranvier.estimators.base import Networks, Record, finite_from
 from ranvier.estimators.calibration import LEVELS, Errors, Floats
 from ranvier.estimators.samples import Sample
 from ranvier.estimators.table import OutOfFold, TableEstimator
 
 _PILE_SHARE, _FEWEST_IN_A_PILE = 0.01, 10
+_FEWEST_ERRORS = 20  # the range of fewer would not hold a new one nine times in ten
 
 
 class Units(NamedTuple):
@@ -48,11 +49,11 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
             sample = self._sample(as_table(X), y, sample_weight)
             if not hasattr(self, "units_"):
                 self._fit_target(sample)
-                self.units_ = self.units_._replace(deviation=_nonzero(self.units_.deviation))
             self._partial_fit(sample, y)
             mean, deviation, least, greatest = self.units_
             seen = sample.y.reshape(-1, *mean.shape)
-            self.units_ = Units(mean, deviation, np.minimum(least, seen.min(0)), np.maximum(greatest, seen.max(0)))
+            least, greatest = np.minimum(least, seen.min(0)), np.maximum(greatest, seen.max(0))
+            self.units_ = Units(mean, _nonzero(deviation), least, greatest)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -66,7 +67,10 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
             raise ValueError("coverage must be above 0, such as 0.9 for 90%.")
         outputs = self._outputs(X)
         if not self.errors_:
-            raise ValueError("Intervals need out-of-fold errors, which come from a `fit` on at least 20 rows.")
+            raise ValueError(
+                f"Intervals need a `fit` with at least {_FEWEST_ERRORS} out-of-fold or validation rows. "
+                "Each member of the ensemble holds out up to a fifth of the rows."
+            )
         low, high = (
             outputs
             + np.stack([each.at(column, level) for each, column in zip(self.errors_, outputs.T, strict=True)], 1)
@@ -80,8 +84,7 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
 
     def _fit_target(self, sample: Sample) -> None:
         y = sample.y.reshape(len(sample.y), -1)
-        size = _nonzero(np.abs(y).max(axis=0))  # taken out first, so that squares neither overflow nor vanish
-        statistics = (y / size).mean(axis=0) * size, (y / size).std(axis=0) * size, _floor(y), -_floor(-y)
+        statistics = *targets.mean_and_deviation(y), _floor(y), -_floor(-y)
         self.units_ = Units(*(each.reshape(sample.y.shape[1:]) for each in statistics))
 
     def _encode_target(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -94,10 +97,16 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
         return encoded.shape[1], encoded[:, :8].astype(np.float64)
 
     def _calibrate(self, held: OutOfFold | None) -> float:
-        self.errors_, self.out_of_fold_ = [], None
-        if held:
+        self.errors_, self.out_of_fold_, self.validation_loss_ = [], None, None
+        if held and len(held.y) >= _FEWEST_ERRORS:
             self.errors_ = [Errors.of(*pair, held.weights) for pair in zip(held.outputs.T, held.y.T, strict=True)]
-            self.out_of_fold_ = OutOfFold(self.units_.restore(held.outputs), self.units_.restore(held.y), held.weights)
+        if held:
+            predictions = self.units_.restore(held.outputs)
+            # Not by `restore`, since the user's validation targets may lie outside the bounds.
+            truth = held.y.reshape(predictions.shape) * _nonzero(self.units_.deviation) + self.units_.mean
+            self.out_of_fold_ = OutOfFold(predictions, truth, held.weights)
+            shares = np.sqrt(held.weights / held.weights.sum() / self.units_.mean.size)
+            self.validation_loss_ = float(np.hypot.reduce(((predictions - truth).T * shares).ravel()))
         return 1.0
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
@@ -106,11 +115,15 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
         super()._restore(fitted, networks)
-        self.units_, self.out_of_fold_ = Units(**_arrays(fitted["units"])), None
+        self.units_ = Units(**_arrays(fitted["units"]))
         self.errors_ = [Errors(**_arrays(record)) for record in fitted["errors"]]
         (width,) = self.network_.output_shape
-        are_whole = all(each.quantiles.shape == (len(each.centres), len(LEVELS)) for each in self.errors_)
-        if {each.size for each in self.units_} != {width} or len(self.errors_) not in (0, width) or not are_whole:
+        are_whole = all(
+            each.centres.size and each.quantiles.shape == (*each.centres.shape, len(LEVELS)) for each in self.errors_
+        )
+        shapes = {each.shape for each in self.units_}
+        is_as_wide = shapes == {(width,)} or (shapes == {()} and width == 1)
+        if not is_as_wide or len(self.errors_) not in (0, width) or not are_whole:
             raise ValueError("its targets do not match its network")
 
 
@@ -126,4 +139,4 @@ def _nonzero(values: Floats) -> Floats:
 
 
 def _arrays(record: Record) -> dict[str, Floats]:
-    return {name: np.array(values, np.float64) for name, values in record.items()}
+    return {name: finite_from(values) for name, values in record.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
+from ranvier import checks
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted, listed
@@ -26,8 +27,9 @@ def _as_array(y: ArrayLike | None) -> NDArray[Any]:
         raise ValueError("y is a sparse matrix. Pass y.toarray().")
     array = np.asarray(y)
     # NumPy would turn whole numbers beside a missing one into floats, and NaN beside text into the word "nan".
-    if hasattr(y, "to_list") and array.dtype.kind == "f" and np.isnan(array).any():
-        return np.array(y.to_list(), object)
+    to_list = getattr(y, "to_list", None) or getattr(y, "to_pylist", None)
+    if to_list and array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).any():
+        return np.array(to_list(), object)
     if isinstance(y, list | tuple) and array.dtype.kind == "U":
         return np.array(y, object)
     if array.dtype.kind == "c":
@@ -69,6 +71,13 @@ def as_quantities(y: ArrayLike | None) -> tuple[Vector, NDArray[np.bool_]]:
     if np.isinf(numbers).any():
         raise ValueError(f"y[{np.argwhere(np.isinf(numbers))[0, 0]}] is infinity. Correct it, or drop its row.")
     return numbers, np.isnan(numbers) if numbers.ndim == 1 else np.isnan(numbers).any(axis=1)
+
+
+def mean_and_deviation(values: Vector) -> tuple[Vector, Vector]:
+    """Of each column. The deviation of a constant one is exactly 0."""
+    size = np.abs(values).max(axis=0)
+    scaled = values / np.where(size > 0, size, 1)  # so that squares neither overflow nor vanish
+    return scaled.mean(axis=0) * size, scaled.std(axis=0) * size
 
 
 def find_classes(labels: NDArray[Any], each_once: bool = False) -> NDArray[Any]:
@@ -116,16 +125,15 @@ def row_weights(sample_weight: ArrayLike | None, missing: NDArray[np.bool_], cou
     return weights
 
 
-def class_weights(given: object, classes: NDArray[Any], labels: NDArray[Any], weights: Vector) -> Vector:
-    """A factor for each row. "balanced" gives every class the same total weight."""
-    numbers = class_numbers(labels, classes)
+def class_weights(given: object, classes: NDArray[Any], labels: NDArray[Any], weights: Vector) -> dict[Any, float]:
+    """A factor for each class. "balanced" gives them all the same total weight."""
+    known = classes.tolist()
     if isinstance(given, str) and given == "balanced":
-        totals = np.bincount(numbers, weights, len(classes))
-        return np.asarray(totals.mean() / totals[numbers])
+        totals = np.bincount(class_numbers(labels, classes), weights, len(classes))
+        return dict(zip(known, (totals.mean() / totals).tolist(), strict=True))
     if not isinstance(given, Mapping):
         raise ValueError(f"class_weight must be 'balanced' or a dict of labels and weights, not {given!r}.")
-    factors = np.ones(len(classes))
-    factors[class_numbers(np.array(list(given), object), classes)] = list(given.values())
-    if not (np.isfinite(factors) & (factors >= 0)).all():
-        raise ValueError(f"class_weight must be finite and at least 0, not {given!r}.")
-    return factors[numbers]
+    # Unless every class is covered, as when a fold lacks a rare one, an unknown label is likely to be misspelt.
+    if not given.keys() >= set(known):
+        class_numbers(np.array(list(given), object), classes)
+    return {label: checks.non_negative(f"class_weight[{label!r}]", factor) for label, factor in given.items()}
