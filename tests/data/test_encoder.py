@@ -161,7 +161,7 @@ def test_columns_match_by_name_and_unused_ones_may_be_absent():
 def test_columns_match_by_position_without_names():
     frame = customers()
     assert_same_bits(fit(frame).transform(frame.to_numpy()), encoded(frame))
-    with pytest.raises(ValueError, match="X has 3 features, but the model is expecting 4 features as input"):
+    with pytest.raises(ValueError, match="X has 3 features, but Ranvier is expecting 4 features as input"):
         fit(np.eye(4)).transform(np.ones((1, 3)))
 
 

@@ -14,12 +14,10 @@ from tabular import EVERY, answers, problem, small
 import ranvier as rv
 
 REPEATED = "Repeated rows make more steps, in another order, than weighted ones. A weight of 0 is tested separately."
-WORDING = "The error is raised, but says 'the model' where the check wants a single word."
 
 
 def exemptions(estimator):
-    reasons = {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in ("dense", "sparse")}
-    return reasons if isinstance(estimator, rv.Perceptron) else reasons | {"check_n_features_in_after_fitting": WORDING}
+    return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATED for kind in ("dense", "sparse")}
 
 
 # With few inputs and layers, since the checks use many shapes of table and each is compiled.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,12 +17,13 @@ from ranvier.layers import Columns
 from ranvier.layers.tabular import Code, code
 
 Floats = NDArray[np.floating[Any]]
-Ramp = tuple[float, float]  # the values between which an input rises from 0 to 1
+Gap = tuple[float, float]
+Ramp = tuple[float, float, float]  # the values between which an input rises, and how far
 
-_MOST_BINS, _BINS_IN_ALL = 16, 192
-_MOST_CUTS, _CUTS_IN_ALL, _LEAST_GAIN, _FEWEST_BESIDE_A_CUT = 24, 192, 12.0, 8
+_MOST_BINS, _BINS_IN_ALL, _ROWS_PER_BIN = 32, 192, 40
+_MOST_CUTS, _CUTS_IN_ALL, _LEAST_GAIN, _FEWEST_BESIDE_A_CUT = 40, 192, 18.0, 8
 _MOST_CANDIDATES = 512
-_RAMP_GAIN = 0.5
+_BIN_GAIN, _ROWS_FOR_A_FULL_STEP = 1.6, 10_000
 _MOST_LEVELS_AS_INPUTS, _EMBEDDING_WIDTH = 48, 32
 _ROWS_FOR_MEANS = 1024
 _VECTOR = 16
@@ -55,7 +57,10 @@ def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe
     # Whole vectors cost no more, and let more tables share compiled code.
     inputs += [_Input(0, Code.MISSING, gain=0)] * (-len(inputs) % _VECTOR)
     weights: dict[str, Floats] = dict(zip(_Input._fields, np.array(inputs, np.float32).T, strict=True))
-    weights["mean"] = _means(x, weights)
+    weights["mean"], deviations = _moments(x, weights)
+    # Half way to unit variance: the spread of a column that is mostly one value says little.
+    is_scaled = (weights["kind"] == Code.SCALED) & (deviations > 0)
+    weights["gain"][is_scaled] /= np.sqrt(deviations[is_scaled].clip(0.01))
     if not embedded:
         return Coding(Columns(len(inputs), focus), weights)
     *firsts, entries = np.cumsum([0, *(levels[column] for column in embedded)]).tolist()
@@ -64,11 +69,13 @@ def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe
     return Coding(Columns(len(inputs), focus, len(embedded), entries, _EMBEDDING_WIDTH), weights)
 
 
-def _means(x: Floats, weights: dict[str, Floats]) -> Floats:
+def _moments(x: Floats, weights: dict[str, Floats]) -> tuple[Floats, Floats]:
     """From a sample, since inputs need only be roughly centred."""
     sample = x[np.random.default_rng(0).permutation(len(x))[:_ROWS_FOR_MEANS]][:, weights["source"].astype(np.intp)]
     coded = trace(code, 4).evaluate(sample, weights["kind"], weights["offset"], weights["scale"])
-    return np.nansum(coded, axis=0) / np.maximum((coded == coded).sum(axis=0), 1)  # type: ignore[no-any-return]
+    counts = np.maximum((coded == coded).sum(axis=0), 1)
+    means = np.nansum(coded, axis=0) / counts
+    return means, np.sqrt(np.nansum((coded - means) ** 2, axis=0) / counts)
 
 
 class _Number:
@@ -92,8 +99,8 @@ class _Number:
             lower, median, upper = values[[count // 4, count // 2, 3 * count // 4]]
             spread = upper - lower or (values[-1] - values[0]) / 2
             yield _Input(source, Code.SCALED, median, _inverse(spread))
-        for start, end in ramps:
-            yield _Input(source, Code.RAMP, start, _inverse(end - start), _RAMP_GAIN)
+        for start, end, gain in ramps:
+            yield _Input(source, Code.RAMP, start, _inverse(end - start), gain)
 
     def even_edges(self, bins: int) -> Floats:
         """Quantiles, with no value counted for more than a bin, or a column of mostly zeros would get next to none."""
@@ -102,7 +109,7 @@ class _Number:
         chosen = np.searchsorted(middles, np.linspace(middles[0], middles[-1], bins + 1))
         return np.asarray(self._sorted[self._ends[np.minimum(chosen, len(middles) - 1)] - 1])
 
-    def cuts(self, targets: Floats) -> Iterator[tuple[float, Ramp]]:
+    def cuts(self, targets: Floats) -> Iterator[tuple[float, Gap]]:
         """The gaps where a tree on this column alone would split, each after the variance that it explains."""
         step = len(self._sorted) / _MOST_CANDIDATES
         ends = self._ends
@@ -137,7 +144,8 @@ def _choose_ramps(numbers: dict[int, _Number], targets: Floats, recipe: Recipe) 
     For a classifier those are steps. For a regression they are further edges, which keep its curves continuous.
     """
     shaped = {column: number for column, number in numbers.items() if number.has_shape}
-    count = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1)) if recipe.bins is None else recipe.bins
+    usual = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1), max(len(targets) // _ROWS_PER_BIN, 2))
+    count = usual if recipe.bins is None else recipe.bins
     if count < 2:
         return {}
     edges = {column: set(number.even_edges(count).tolist()) for column, number in shaped.items()}
@@ -147,7 +155,8 @@ def _choose_ramps(numbers: dict[int, _Number], targets: Floats, recipe: Recipe) 
         cuts = [(gain, column, gap) for column, number in shaped.items() for gain, gap in number.cuts(targets)]
         for _, column, gap in heapq.nlargest(_CUTS_IN_ALL, cuts):
             if recipe.classifies:
-                steps[column].append(gap)
+                steps[column].append((*gap, math.sqrt(min(len(targets) / _ROWS_FOR_A_FULL_STEP, 2))))
             else:
                 edges[column].add(float(np.float32(sum(gap) / 2)))
-    return {column: sorted({*pairwise(sorted(edges[column])), *steps[column]}) for column in shaped}
+    gain = _BIN_GAIN / math.sqrt(max(count, 8))  # so that a column's bins together vary alike, however many
+    return {column: [(*gap, gain) for gap in pairwise(sorted(edges[column]))] + steps[column] for column in shaped}

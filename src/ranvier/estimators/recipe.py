@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ranvier import checks, optimizers
 from ranvier.activations import ActivationLike
 from ranvier.initializers import Normal
-from ranvier.layers import Columns, Dense, Dropout, Layer
+from ranvier.layers import Columns, Dense, Dropout, Layer, Trend
 from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import CosineDecay, Schedule
@@ -21,7 +21,7 @@ from ranvier.schedules import CosineDecay, Schedule
 class _Usual(NamedTuple):
     epochs: int
     dropout: float
-    input_dropout: float  # from _MANY_FEATURES on; less below that, where each matters more
+    input_dropout: float  # with many features and few rows; less otherwise
     l1: float  # for each feature, at one row: it grows with the features and falls with the root of the rows
     focus: float
 
@@ -30,7 +30,8 @@ class _Usual(NamedTuple):
 _FOR_CLASSES = _Usual(epochs=32, dropout=0.08, input_dropout=0.25, l1=1e-4, focus=6.0)
 _FOR_AMOUNTS = _Usual(epochs=48, dropout=0.03, input_dropout=0.0, l1=3e-5, focus=6.0)
 _MANY_FEATURES, _MOST_PENALISED_FEATURES = 40, 100
-_FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS, _MANY_ROWS = 500, 4, 128, 25_000
+_FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 500, 4, 128
+_FEW_ROWS, _MANY_ROWS = 5000, 20_000
 _PEAK_RATE, _OTHER_PEAK_RATES = 6e-3, {"sgd": 0.05, "adagrad": 0.05, "adadelta": 1.0}
 _MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
@@ -66,9 +67,13 @@ class Recipe:
                 check(name, getattr(self, name))
 
     @property
+    def is_plain(self) -> bool:
+        return self.bins == 0
+
+    @property
     def _usual(self) -> _Usual:
         usual = _FOR_CLASSES if self.classifies else _FOR_AMOUNTS
-        return _Usual(usual.epochs, 0, 0, 0, 0) if self.bins == 0 else usual
+        return _Usual(usual.epochs, 0, 0, 0, 0) if self.is_plain else usual
 
     @property
     def focus(self) -> float:
@@ -94,8 +99,8 @@ class Recipe:
         if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
             raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
         dropout = self._usual.dropout if self.dropout is None else self.dropout
-        input_dropout = 0 if self.dropout == 0 else self._usual.input_dropout
-        layers: list[Layer] = [columns, *_dropout(input_dropout * min(math.sqrt(shape[1] / _MANY_FEATURES), 1))]
+        need = math.sqrt(min(shape[1] / _MANY_FEATURES, 1) * min(_FEW_ROWS / shape[0], 1))
+        layers: list[Layer] = [columns, *_dropout(0 if self.dropout == 0 else self._usual.input_dropout * need)]
         later_l1 = 0 if self.l1 is None else 1  # the usual penalty is there to choose among the inputs
         for number, each in enumerate(hidden):
             checks.not_a_class("A layer in hidden", each)
@@ -103,13 +108,20 @@ class Recipe:
                 layers.append(each)
             else:
                 units = checks.whole("Each size in hidden", each)
-                layers += [Dense(units, self.activation, l1_factor=later_l1 if number else 1), *_dropout(dropout)]
+                layer = Dense(units, self.activation, l1_factor=later_l1 if number else 1)
+                if not number and not self.is_plain:
+                    # Twice He's deviation, since a bin's input varies far less than a standardised number.
+                    layer = replace(layer, init=Normal(math.sqrt(8 / columns.width)))
+                layers += [layer, *_dropout(dropout)]
         return [*layers, Dense(outputs, init=Normal(0.01), l1_factor=later_l1)]
 
     def network(self, layers: Sequence[Layer], shape: tuple[int, int], epochs: int | None, seed: int) -> Network:
         """With no number of epochs to fall over, the learning rate is constant."""
         rows, features = shape
-        l1 = self._usual.l1 * min(features, _MOST_PENALISED_FEATURES) / math.sqrt(rows) if self.l1 is None else self.l1
+        l1 = self._usual.l1 * min(features, _MOST_PENALISED_FEATURES) / math.sqrt(rows)
+        if isinstance(layers[0], Trend):
+            l1 *= layers[0].spread ** 2  # as the loss is
+        l1 = l1 if self.l1 is None else self.l1
         loss = "cross_entropy" if self.classifies else "mse"
         return Network(layers, features, loss, self._optimizer(epochs), l1=l1, l2=self.l2 or 0, seed=seed)
 

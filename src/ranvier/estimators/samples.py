@@ -17,6 +17,9 @@ from ranvier.data.tables.roles import ColumnDecision, Overrides
 from ranvier.data.tables.table import Column, Table, Text
 
 _FEWEST_ROWS_TO_FOLD = _FEWEST_ROWS_TO_SUSPECT = 20
+# Where rows recur of themselves they will again, and folds that kept them apart would end training too soon. More
+# copies than this come from oversampling or a bad join.
+_NATURAL_COPIES = 0.25
 
 
 class Sample(NamedTuple):
@@ -39,7 +42,7 @@ class Sample(NamedTuple):
     ) -> Indices:
         """Each row's fold. `groups` and `time` are a column's name, a value for each of the user's rows, or None."""
         if groups is None:
-            found = grouping.natural_groups(self.table, decisions, self.y)
+            found = grouping.natural_groups(self.table, decisions, self.y, _NATURAL_COPIES)
         else:
             found = grouping.named_groups(*self._column(groups, "groups"))
         together = None if found is None else found.groups

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import fields
 from time import monotonic
 from typing import Any, ClassVar, NamedTuple, Self
@@ -24,7 +25,8 @@ from ranvier.estimators.base import Estimator, Networks, Record, cores_for
 from ranvier.estimators.coding import fit_coding
 from ranvier.estimators.recipe import Recipe
 from ranvier.estimators.samples import Sample, roles_without_target, target_names
-from ranvier.layers import Dense, Layer
+from ranvier.estimators.trend import fit_line
+from ranvier.layers import Dense, Layer, Trend
 from ranvier.network import Network
 from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
@@ -130,7 +132,7 @@ class TableEstimator(Estimator):
         """Learn from raw columns. If this raises, the estimator is as it was. Ctrl-C keeps what has been learned.
 
         validation: (X, y) or (X, y, sample_weight), to choose epochs and calibrate on, in place of folds of X.
-        groups: rows with the same value stay in one fold. By default, repeated identifiers and copies do.
+        groups: rows with the same value stay in one fold. By default, those with a repeated identifier do.
         time: folds are consecutive blocks of it. This and `groups` are a column's name, or a value for each row.
         """
         started, recipe, seed, table = monotonic(), self._recipe(), self._seed(), as_table(X)
@@ -154,7 +156,7 @@ class TableEstimator(Estimator):
             trained = _well_trained(members, stopped)
             factor = self._calibrate(self._out_of_fold(trained, [checks[members.index(each)] for each in trained]))
             self.network_ = ensemble.combine(layers, [member.network for member in trained], factor)
-            self._record_training(layers, trained, course, stopped, started)
+            self._record_training(trained, course, stopped, started)
         return self
 
     def _partial_fit(self, sample: Sample, y: Any) -> None:
@@ -169,18 +171,14 @@ class TableEstimator(Estimator):
         if not hasattr(self, "_members"):
             template = recipe.network(layers, rows[0].shape, None, seed)
             self._members = list(ensemble.separate(self.network_, template))
+        self._members = list(map(copy, self._members))  # so that a failure brings back untouched ones
         members = [Member(network, rows[2], None) for network in self._members]
         course = self._course(recipe, rows, 1, started)
-        before = [network.to_contents(training_state=True) for network in self._members]
-        try:
-            if (stopped := bagging.train(members, course)) == "interrupt":
-                raise KeyboardInterrupt  # for the caller's loop
-        except BaseException:
-            self._members[:] = map(Network.from_contents, before)  # in place, since a failure brings this list back
-            raise
+        if (stopped := bagging.train(members, course)) == "interrupt":
+            raise KeyboardInterrupt  # for the caller's loop
         ensemble.refresh(self.network_, self._members)
         self._calibrate(None)
-        self._record_training(layers, members, course, stopped, started)
+        self._record_training(members, course, stopped, started)
 
     def _recipe(self) -> Recipe:
         return Recipe(self._classifies, *(getattr(self, each.name) for each in fields(Recipe)[1:]))
@@ -201,14 +199,20 @@ class TableEstimator(Estimator):
     def _new_networks(
         self, recipe: Recipe, rows: Rows, epochs: int | None, seed: int
     ) -> tuple[list[Layer], list[Network]]:
-        x, (outputs, targets) = rows[0], self._describe_target(rows[1])
-        coding = fit_coding(x, [feature.levels for feature in self.encoder_.features], targets, recipe)
+        x, y, levels = rows[0], rows[1], [feature.levels for feature in self.encoder_.features]
+        line = None if self._classifies or recipe.is_plain else fit_line(x, levels, y)
+        outputs, targets = self._describe_target(line.rest if line else y)
+        coding = fit_coding(x, levels, targets, recipe)
         layers = recipe.layers(coding.layer, x.shape, outputs)
+        fixed = {f"columns_1.{name}": values for name, values in coding.weights.items()}
+        if line:
+            layers = [Trend(layers, line.spread)]
+            fixed |= {f"trend_1.{name}": values for name, values in line.weights.items()}
         first, *others = map(int, np.random.default_rng(seed).integers(2**62, size=recipe.ensemble))
         networks = [recipe.network(layers, x.shape, epochs, first)]
         networks += map(networks[0].restarted, others)
         for network in networks:
-            network.set_weights({f"columns_1.{name}": values for name, values in coding.weights.items()})
+            network.set_weights(fixed)
         return layers, networks
 
     def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float) -> Course:
@@ -225,10 +229,8 @@ class TableEstimator(Estimator):
         parts = {id(x): (np.mean(outputs[id(x)], axis=0), y, weights) for x, y, weights in checks if len(x)}
         return OutOfFold(*map(np.concatenate, zip(*parts.values(), strict=True))) if parts else None
 
-    def _record_training(
-        self, layers: Sequence[Layer], members: Sequence[Member], course: Course, stopped: StopReason, started: float
-    ) -> None:
-        hidden = tuple(layer.units for layer in layers[:-1] if isinstance(layer, Dense))
+    def _record_training(self, members: Sequence[Member], course: Course, stopped: StopReason, started: float) -> None:
+        hidden = tuple(layer.units for layer in members[0].network.layers.values() if isinstance(layer, Dense))[:-1]
         best, steps = tuple(each.best_epoch for each in members), tuple(each.steps for each in members)
         seconds = monotonic() - started
         self.training_ = Training(len(members), hidden, course.batch_size, course.epochs, best, steps, stopped, seconds)

@@ -34,7 +34,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Input(Node):
-    """Rows of the caller's array of this name. They must be finite, unless NaN may stand for a missing value."""
+    """Rows of the caller's array of this name. They must be finite, unless some `may_be_missing`."""
 
     name: str
     may_be_missing: bool = False

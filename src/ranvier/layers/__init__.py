@@ -3,7 +3,7 @@
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
-from ranvier.layers.tabular import Average, Columns
+from ranvier.layers.tabular import Average, Columns, Trend
 
 __all__ = [
     "Activation",
@@ -19,4 +19,5 @@ __all__ = [
     "Rescale",
     "Residual",
     "Scope",
+    "Trend",
 ]

@@ -8,11 +8,12 @@ from enum import IntEnum
 
 from ranvier import checks
 from ranvier.formula import Scalar, ops
-from ranvier.graph import Node, Variable, apply, lookup, put, take
+from ranvier.graph import Node, Variable, apply, lookup, product, put, take
 from ranvier.initializers import Constant, Normal
 from ranvier.layers.base import Layer, Scope, as_layers
 from ranvier.layers.core import MOST_UNITS
 
+_NARROWEST_EMBEDDING = 5  # back ends may store a narrower matrix on its side
 _SOFT_LIMIT = 3.0
 _HUGE = 1e6  # in spreads: far past the soft limit, and with a square that float32 holds
 
@@ -63,8 +64,9 @@ class Columns(Layer):
     def __post_init__(self) -> None:
         checks.whole("width", self.width, most=MOST_UNITS)
         checks.non_negative("focus", self.focus)
-        for name in ("entries", "embedding_width") if checks.whole("embedded", self.embedded, 0, MOST_UNITS) else ():
-            checks.whole(name, getattr(self, name), most=MOST_UNITS)
+        if checks.whole("embedded", self.embedded, 0, MOST_UNITS):
+            checks.whole("entries", self.entries, most=MOST_UNITS)
+            checks.whole("embedding_width", self.embedding_width, _NARROWEST_EMBEDDING, self.width)
 
     @property
     def takes_missing(self) -> bool:
@@ -87,6 +89,29 @@ class Columns(Layer):
             return inputs
         factors = scope.parameter("focus", inputs.shape, Constant(1), rate_factor=self.focus, penalty_factor=1.0)
         return apply(lambda x, factor: x * factor, inputs, factors)
+
+
+@dataclass(frozen=True)
+class Trend(Layer):
+    """x @ slopes + level + spread * layers(x), where the line is fixed. It takes NaN as 0, and x only within reach."""
+
+    layers: Sequence[Layer]
+    spread: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layers", as_layers(self.layers))
+        checks.positive("spread", self.spread)
+
+    @property
+    def takes_missing(self) -> bool:
+        return self.layers[0].takes_missing
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        rest = scope.chain(self.layers, x)
+        shapes = {"reach": x.shape, "slopes": x.shape + rest.shape, "level": rest.shape}
+        reach, slopes, level = (scope.parameter(*each, Constant(0), learned=False) for each in shapes.items())
+        line = product(apply(lambda x, reach: ops.where(x == x, ops.clip(x, -reach, reach), 0), x, reach), slopes)
+        return apply(lambda line, level, rest: line + level + self.spread * rest, line, level, rest)
 
 
 @dataclass(frozen=True)

@@ -301,6 +301,13 @@ class Network:
         network._adopt(snapshot.restore(contents))
         return network
 
+    def __copy__(self) -> Network:
+        """An independent network, which shares only the compiled code."""
+        twin = type(self).__new__(type(self))
+        twin._adopt(snapshot.Snapshot(self._model, self.seed, self._state.copy(), dict(self.metadata)))
+        twin._engine = self._engine
+        return twin
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_contents, (self._describe(True, {}),), {"metadata": self.metadata}
 

@@ -14,7 +14,12 @@ _CLASSES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(layers.Dense, layers.Activation, layers.Dropout, layers.Residual),
-        *(layers.BatchNorm, layers.LayerNorm, layers.Rescale, layers.Columns, layers.Average),
+        *(
+            layers.BatchNorm,
+            layers.LayerNorm,
+            layers.Rescale,
+        ),
+        *(layers.Columns, layers.Trend, layers.Average),
         *(initializers.Normal, initializers.Xavier, initializers.He),
         *map(type, losses.LOSSES.values()),
         losses.CustomLoss,

@@ -126,7 +126,7 @@ class ColumnEncoder:
             sources = dict(zip(self.columns, table.columns, strict=True))
         else:
             raise ValueError(
-                f"X has {len(table.columns)} features, but the model is expecting {len(self.columns)} features as "
+                f"X has {len(table.columns)} features, but Ranvier is expecting {len(self.columns)} features as "
                 "input. Without names on both sides, columns are matched by position."
             )
         columns = {column.name: table.columns[sources[column.name]] for column in self.used}

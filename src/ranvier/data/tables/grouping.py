@@ -38,8 +38,13 @@ class Grouping(NamedTuple):
     column: str | None  # of those that say whose row each is, the one that joins the most
 
 
-def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDArray[Any]) -> Grouping | None:
-    """Rows about the same customer, patient or the like, and copies of one row: a model could memorise those."""
+def natural_groups(
+    table: Table, decisions: Mapping[str, ColumnDecision], y: NDArray[Any], tolerated_copies: float = 0
+) -> Grouping | None:
+    """Rows about the same customer, patient or the like, and copies of one row: a model could memorise those.
+
+    Copies count only if they are more than the tolerated share of the rows.
+    """
     if len(table) <= _FEWEST_GROUPS:
         return None
     roles = {name: each.role for name, each in decisions.items() if each.role not in (Role.TEXT, Role.CONSTANT)}
@@ -48,7 +53,8 @@ def natural_groups(table: Table, decisions: Mapping[str, ColumnDecision], y: NDA
     shuffle = np.random.default_rng(0).permutation(len(table))
     causes: dict[str | None, Keys] = {name: keys[name] for name in _entities(keys, roles, target, shuffle)}
     learned = [keys[name] for name, role in roles.items() if role in USED]
-    if learned and (copies := _copies([target, *learned], shuffle)) is not None:
+    copies = _copies([target, *learned], shuffle) if learned else None
+    if copies is not None and _repeats(copies) > tolerated_copies * len(table):
         causes[None] = copies
     return _merged(causes, len(table))
 
