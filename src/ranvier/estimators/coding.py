@@ -21,11 +21,12 @@ Gap = tuple[float, float]
 Ramp = tuple[float, float, float]  # the values between which an input rises, and how far
 
 _MOST_BINS, _BINS_IN_ALL, _ROWS_PER_BIN = 32, 192, 40
-_MOST_CUTS, _CUTS_IN_ALL, _LEAST_GAIN, _FEWEST_BESIDE_A_CUT = 40, 192, 18.0, 8
+_MOST_CUTS, _CUTS_IN_ALL, _FEWEST_BESIDE_A_CUT = 48, 192, 5
+_FIRST_GAIN, _LEAST_GAIN = 20.0, 6.0  # in units of what a cut would explain by chance
 _MOST_CANDIDATES = 512
-_BIN_GAIN, _ROWS_FOR_A_FULL_STEP = 1.6, 10_000
+_BIN_GAIN, _ROWS_FOR_A_FULL_STEP = 1.3, 10_000
 _MOST_LEVELS_AS_INPUTS, _EMBEDDING_WIDTH = 48, 32
-_ROWS_FOR_MEANS = 1024
+_ROWS_FOR_MEANS = 512
 _VECTOR = 16
 
 
@@ -127,7 +128,8 @@ class _Number:
             return -gains.max(), start, start + int(gains.argmax()), stop
 
         leaves = [best(0, len(ends))]
-        while len(leaves) <= _MOST_CUTS and -leaves[0][0] >= _LEAST_GAIN:
+        # Each cut that is found makes the next less likely to be chance.
+        while len(leaves) <= _MOST_CUTS and -leaves[0][0] >= max(_FIRST_GAIN + 1 - len(leaves), _LEAST_GAIN):
             loss, start, middle, stop = heapq.heappop(leaves)
             yield -loss, (self._sorted[counts[middle] - 1], self._sorted[counts[middle]])
             heapq.heappush(leaves, best(start, middle))

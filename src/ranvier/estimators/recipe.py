@@ -31,7 +31,7 @@ _FOR_CLASSES = _Usual(epochs=32, dropout=0.08, input_dropout=0.25, l1=1e-4, focu
 _FOR_AMOUNTS = _Usual(epochs=48, dropout=0.03, input_dropout=0.0, l1=3e-5, focus=6.0)
 _MANY_FEATURES, _MOST_PENALISED_FEATURES = 40, 100
 _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 500, 4, 128
-_FEW_ROWS, _MANY_ROWS = 5000, 20_000
+_VERY_FEW_ROWS, _FEW_ROWS, _MANY_ROWS = 500, 5000, 20_000
 _PEAK_RATE, _OTHER_PEAK_RATES = 6e-3, {"sgd": 0.05, "adagrad": 0.05, "adadelta": 1.0}
 _MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
@@ -91,11 +91,16 @@ class Recipe:
         enough = min(_FEWEST_STEPS // math.ceil(rows / self.batch_size_for(rows)), _MOST_EPOCHS)
         return self.epochs or max(usual, enough, _FEWEST_EPOCHS)
 
+    def _usual_hidden(self, rows: int, outputs: int) -> tuple[int, ...]:
+        """A yes or no tells so little that, until rows are many, a second layer mostly fits noise."""
+        if self.classifies and outputs == 2 and rows < _MANY_ROWS:
+            return (192,)
+        return (64, 64) if rows < _VERY_FEW_ROWS else (128, 128)
+
     def layers(self, columns: Columns, shape: tuple[int, int], outputs: int) -> list[Layer]:
         """For a table of this shape."""
         hidden = [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
-        if hidden is None:
-            hidden = (64, 64) if shape[0] < 500 else (128, 128)
+        hidden = self._usual_hidden(shape[0], outputs) if hidden is None else hidden
         if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
             raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
         dropout = self._usual.dropout if self.dropout is None else self.dropout
