@@ -66,7 +66,7 @@ class Columns(Layer):
         checks.non_negative("focus", self.focus)
         if checks.whole("embedded", self.embedded, 0, MOST_UNITS):
             checks.whole("entries", self.entries, most=MOST_UNITS)
-            checks.whole("embedding_width", self.embedding_width, _NARROWEST_EMBEDDING, self.width)
+            checks.whole("embedding_width", self.embedding_width, _NARROWEST_EMBEDDING, MOST_UNITS)
 
     @property
     def takes_missing(self) -> bool:

@@ -1,0 +1,1 @@
+"""The table estimators against other libraries: `python -m benchmarks.tabular --help`."""
