@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -83,9 +84,13 @@ class _Number:
     """One column's values in order."""
 
     def __init__(self, column: Floats) -> None:
-        self._column = column
-        self._sorted = np.sort(column[~np.isnan(column)]).astype(np.float64)
-        self._ends = np.append(np.flatnonzero(np.diff(self._sorted)) + 1, len(self._sorted))  # of each run of equals
+        self._column, ordered = column, np.sort(column)
+        self._sorted = ordered[: ordered.searchsorted(np.float32(np.inf))]  # NaN sorts last
+
+    @cached_property
+    def _ends(self) -> NDArray[np.intp]:
+        """Of each run of equal values."""
+        return np.append(np.flatnonzero(self._sorted[1:] != self._sorted[:-1]) + 1, len(self._sorted))
 
     @property
     def has_shape(self) -> bool:
@@ -97,8 +102,8 @@ class _Number:
         if count < len(self._column):
             yield _Input(source, Code.MISSING)
         if count:
-            lower, median, upper = values[[count // 4, count // 2, 3 * count // 4]]
-            spread = upper - lower or (values[-1] - values[0]) / 2
+            lower, median, upper = values[[count // 4, count // 2, 3 * count // 4]].tolist()
+            spread = upper - lower or float(values[-1] - values[0]) / 2
             yield _Input(source, Code.SCALED, median, _inverse(spread))
         for start, end, gain in ramps:
             yield _Input(source, Code.RAMP, start, _inverse(end - start), gain)
@@ -116,7 +121,7 @@ class _Number:
         ends = self._ends
         if len(ends) > _MOST_CANDIDATES:
             ends = np.unique(ends[np.searchsorted(ends, (np.arange(1, _MOST_CANDIDATES + 1) * step).astype(np.intp))])
-        cells = np.searchsorted(self._sorted[ends - 1].astype(self._column.dtype), self._column)  # NaN goes last
+        cells = np.searchsorted(self._sorted[ends - 1], self._column)  # NaN goes last
         sums = np.stack([np.bincount(cells, target, len(ends))[: len(ends)] for target in targets.T], axis=1)
         counts, sums = np.append(0, ends), np.vstack([np.zeros(sums.shape[1]), np.cumsum(sums, axis=0)])
 
@@ -131,7 +136,7 @@ class _Number:
         # Each cut that is found makes the next less likely to be chance.
         while len(leaves) <= _MOST_CUTS and -leaves[0][0] >= max(_FIRST_GAIN + 1 - len(leaves), _LEAST_GAIN):
             loss, start, middle, stop = heapq.heappop(leaves)
-            yield -loss, (self._sorted[counts[middle] - 1], self._sorted[counts[middle]])
+            yield -loss, tuple(self._sorted[counts[middle] - 1 : counts[middle] + 1].tolist())
             heapq.heappush(leaves, best(start, middle))
             heapq.heappush(leaves, best(middle, stop))
 
@@ -145,7 +150,7 @@ def _choose_ramps(numbers: dict[int, _Number], targets: Floats, recipe: Recipe) 
 
     For a classifier those are steps. For a regression they are further edges, which keep its curves continuous.
     """
-    shaped = {column: number for column, number in numbers.items() if number.has_shape}
+    shaped = {column: number for column, number in numbers.items() if not recipe.is_plain and number.has_shape}
     usual = min(_MOST_BINS, _BINS_IN_ALL // max(len(shaped), 1), max(len(targets) // _ROWS_PER_BIN, 2))
     count = usual if recipe.bins is None else recipe.bins
     if count < 2:
