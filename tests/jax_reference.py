@@ -67,7 +67,8 @@ class Reference:
             match layer:
                 case rv.Dense():
                     matrix = own["weight"]
-                    penalties.append(layer.penalty_factor * (self.l1 * abs(matrix) + self.l2 * matrix**2).sum())
+                    l1 = self.l1 * layer.l1_factor
+                    penalties.append(layer.penalty_factor * (l1 * abs(matrix) + self.l2 * matrix**2).sum())
                     return ACTIVATIONS[layer.activation](x @ matrix + own.get("bias", 0))
                 case rv.Activation():
                     return ACTIVATIONS[layer.activation](x)

@@ -20,12 +20,13 @@ def through_a_file(network, folder):
 
 COPIES = [
     through_a_file,
+    lambda network, _: copy.copy(network),
     lambda network, _: copy.deepcopy(network),
     lambda network, _: pickle.loads(pickle.dumps(network)),
 ]
 
 
-@pytest.mark.parametrize("duplicate", COPIES, ids=["file", "deepcopy", "pickle"])
+@pytest.mark.parametrize("duplicate", COPIES, ids=["file", "copy", "deepcopy", "pickle"])
 @pytest.mark.parametrize("validation", [None, (X, (Y + (np.arange(96) % 2)) % 3)], ids=["plain", "validated"])
 def test_a_copy_continues_to_the_same_bits_as_one_run(duplicate, validation, tmp_path):
     whole, first = stateful(), stateful()
@@ -121,6 +122,30 @@ def test_a_second_fit_generates_no_code(monkeypatch):
     programs = record_programs(monkeypatch)
     fit(network, X[:50], Y[:50], 1, 20)
     assert not programs
+
+
+def test_a_restarted_network_learns_as_a_new_one_would_and_needs_no_new_code(monkeypatch):
+    new, old = classifier(seed=7), classifier()
+    for network in (new, old):
+        fit(network, X, Y, 3)
+    programs, restarted = record_programs(monkeypatch), old.restarted(7)
+    with unchanged(old):
+        fit(restarted, X, Y, 3)
+    assert restarted.history == new.history
+    assert_same_bits(restarted.weights, new.weights)
+    assert not programs
+
+
+def test_a_shallow_copy_shares_the_code_but_not_a_change_of_settings(monkeypatch):
+    network = classifier()
+    fit(network, X, Y, 1)
+    programs, twin = record_programs(monkeypatch), copy.copy(network)
+    fit(twin, X, Y, 1)
+    assert not programs
+    with unchanged(network):
+        twin.optimizer = rv.Adam(0.5)
+        twin.freeze("dense_1")
+        twin.metadata["note"] = "mine"
 
 
 def test_callbacks_see_each_epoch_and_only_true_stops():

@@ -119,6 +119,12 @@ OPTIONS = {
         FACTORS,
         penalties={"l1": 0.02, "l2": 0.1},
     ),
+    "l1_factors": Case(
+        rv.SGD(0.02),
+        optax.sgd(0.02),
+        [rv.Dense(17, "tanh", penalty_factor=0.5, l1_factor=3), rv.Dense(3, l1_factor=0)],
+        penalties={"l1": 0.02, "l2": 0.1},
+    ),
     "decay_and_factors": Case(
         rv.AdamW(0.005, weight_decay=0.8),
         optax.chain(
