@@ -59,6 +59,22 @@ def test_a_missing_number_counts_as_a_typical_one(gaps_in_training):
     np.testing.assert_allclose(model.predict(rows), X[:50, :2] @ SLOPES[:2], atol=0.3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gap_in_one_of_two_near_copies_gives_no_wild_answer(seed):
+    x, _ = problem(rv.TableRegressor, seed=seed)
+    celsius, y = 10 * x[:, 0], x[:, 0] + 0.1 * x[:, 2]
+    x = np.column_stack([celsius.round(2), (1.8 * celsius + 32).round(2), x[:, 1]])
+    model = regressor().fit(x, y)
+    x[:, 1] = np.nan
+    assert has_line(model)
+    assert model.score(x, y) > 0.5
+
+
+def test_a_small_difference_of_large_columns_is_followed():
+    x = np.column_stack([100 * X[:, 0] + X[:, 1], 100 * X[:, 0], X[:, 2]])
+    assert regressor().fit(x, X[:, 1] + 0.02 * X[::-1, 2]).score(5 * x, 5 * X[:, 1]) > 0.99
+
+
 def test_an_absurd_number_gives_a_finite_answer():
     assert np.isfinite(regressor().fit(X, Y).predict([[1e38, -1e38, 1e38]])).all()
 

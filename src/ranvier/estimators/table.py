@@ -43,7 +43,7 @@ class Training(NamedTuple):
     hidden: tuple[int, ...]
     batch_size: int
     epochs: int  # that each member was to take
-    best_epochs: tuple[int | None, ...]  # whose weights each kept
+    best_epochs: tuple[int | None, ...]  # by the rows that each was checked on
     steps: tuple[int, ...]  # that each took
     stopped: StopReason
     seconds: float | None  # None once saved, so that the same fit writes the same bytes

@@ -30,7 +30,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     optimizer: a name, which gets a suitable learning rate and schedule; or one such as `rv.Adam(1e-3)`, used as it is.
     l1, l2: penalties on the weights, as in `Network`.
     bins: how many each number is cut into, besides entering whole. 0 gives a plain multi-layer perceptron.
-    ensemble: how many networks. Each keeps its best epoch on its own fold of the rows.
+    ensemble: how many networks. Each is checked on its own fold of the rows, which decides when it ends.
     time_limit: in seconds.
     roles: overrules what columns are taken for, as in {"zip": "category"}. `print(model.encoder_)` shows them.
     class_weight: "balanced", or a dict of labels and weights.
