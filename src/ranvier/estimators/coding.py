@@ -47,7 +47,7 @@ class Coding(NamedTuple):
 def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe) -> Coding:
     """`levels` is each column's number of ids, or 0 for a number. `targets` has a row of numbers for each row."""
     numbers = {column: _Number(x[:, column]) for column, count in enumerate(levels) if not count}
-    ramps, focus = _choose_ramps(numbers, targets, recipe), recipe.focus
+    ramps = _choose_ramps(numbers, targets, recipe)
     embedded = [column for column, count in enumerate(levels) if count > _MOST_LEVELS_AS_INPUTS]
     inputs = [_Input(0, Code.MISSING, gain=0)] * (_EMBEDDING_WIDTH if embedded else 0)
     for column in range(len(levels)):
@@ -64,11 +64,11 @@ def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe
     is_scaled = (weights["kind"] == Code.SCALED) & (deviations > 0)
     weights["gain"][is_scaled] /= np.sqrt(deviations[is_scaled].clip(0.01))
     if not embedded:
-        return Coding(Columns(len(inputs), focus), weights)
+        return Coding(Columns(len(inputs)), weights)
     *firsts, entries = np.cumsum([0, *(levels[column] for column in embedded)]).tolist()
     ids = {"id_source": embedded, "first_entry": firsts, "place": range(_EMBEDDING_WIDTH)}
     weights |= {name: np.array(values, np.float32) for name, values in ids.items()}
-    return Coding(Columns(len(inputs), focus, len(embedded), entries, _EMBEDDING_WIDTH), weights)
+    return Coding(Columns(len(inputs), len(embedded), entries, _EMBEDDING_WIDTH), weights)
 
 
 def _moments(x: Floats, weights: dict[str, Floats]) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ranvier import checks, optimizers
 from ranvier.activations import ActivationLike
 from ranvier.initializers import Normal
-from ranvier.layers import Columns, Dense, Dropout, Layer, Trend
+from ranvier.layers import Columns, Dense, Dropout, FocusedDense, Layer, Trend
 from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import CosineDecay, Schedule
@@ -23,12 +23,11 @@ class _Usual(NamedTuple):
     dropout: float
     input_dropout: float  # with many features and few rows; less otherwise
     l1: float  # for each feature, at one row: it grows with the features and falls with the root of the rows
-    focus: float
 
 
 # Dropping inputs adds noise that a regression cannot afford.
-_FOR_CLASSES = _Usual(epochs=32, dropout=0.08, input_dropout=0.25, l1=1e-4, focus=6.0)
-_FOR_AMOUNTS = _Usual(epochs=48, dropout=0.03, input_dropout=0.0, l1=3e-5, focus=6.0)
+_FOR_CLASSES = _Usual(epochs=32, dropout=0.08, input_dropout=0.25, l1=1e-4)
+_FOR_AMOUNTS = _Usual(epochs=48, dropout=0.03, input_dropout=0.0, l1=3e-5)
 _MANY_FEATURES, _MOST_PENALISED_FEATURES = 40, 100
 _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 500, 4, 128
 _VERY_FEW_ROWS, _FEW_ROWS, _MANY_ROWS = 500, 5000, 20_000
@@ -73,11 +72,7 @@ class Recipe:
     @property
     def _usual(self) -> _Usual:
         usual = _FOR_CLASSES if self.classifies else _FOR_AMOUNTS
-        return _Usual(usual.epochs, 0, 0, 0, 0) if self.is_plain else usual
-
-    @property
-    def focus(self) -> float:
-        return self._usual.focus
+        return _Usual(usual.epochs, 0, 0, 0) if self.is_plain else usual
 
     @property
     def folds(self) -> int:
@@ -116,7 +111,7 @@ class Recipe:
                 layer = Dense(units, self.activation, l1_factor=later_l1 if number else 1)
                 if not number and not self.is_plain:
                     # Twice He's deviation, since a bin's input varies far less than a standardised number.
-                    layer = replace(layer, init=Normal(math.sqrt(8 / columns.width)))
+                    layer = FocusedDense(units, self.activation, init=Normal(math.sqrt(8 / columns.width)))
                 layers += [layer, *_dropout(dropout)]
         return [*layers, Dense(outputs, init=Normal(0.01), l1_factor=later_l1)]
 

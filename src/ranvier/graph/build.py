@@ -21,10 +21,10 @@ class _Term(NamedTuple):
 
 def _joined(extents: Iterable[Extent]) -> Extent:
     batched, shapes = zip(*extents, strict=True)
-    distinct = set(shapes) - {()}
-    if len(distinct) > 1:
-        raise ValueError(f"Shapes {sorted(distinct)} cannot be combined element by element.")
-    return any(batched), distinct.pop() if distinct else ()
+    largest = max(shapes, key=len)
+    if not set(shapes) <= {(), largest, largest[-1:]} or (len(largest) > 1 and any(batched)):
+        raise ValueError(f"Shapes {sorted(set(shapes))} cannot be combined element by element.")
+    return any(batched), largest
 
 
 def _node(scalar: Scalar, extent: Extent, beside: Iterable[Node] = ()) -> Node:

@@ -36,13 +36,16 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
             if operand.extent != node.extent:
                 share = broadcast(share, node)
             if operand.shape != node.shape:
-                share = reduce(share, "features")
+                share = reduce(share, "rows" if operand.shape else "features")
             return reduce(share, "rows") if operand.batched != node.batched else share
         case Reduce(how=how):
             return gradient if how == "sum" else None
         case Product(form=Form.PLAIN, operands=(x, weight)):
             gradient = broadcast(gradient, node)
             return product(x, gradient, Form.OUTER) if position else product(gradient, weight, Form.TRANSPOSED)
+        case Product(form=Form.TRANSPOSED, operands=(x, weight)):
+            gradient = broadcast(gradient, node)
+            return product(gradient, x, Form.OUTER) if position else product(gradient, weight)
         case Take(operands=(x, positions)):
             return None if position else put(broadcast(gradient, node), positions, *x.shape)
         case Put(operands=(_, positions)):

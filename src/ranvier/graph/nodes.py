@@ -73,14 +73,14 @@ class Random(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Map(Node):
-    """A formula applied to each element. An operand that is not batched, or has shape (), is broadcast."""
+    """A formula applied to each element. Broadcast are numbers, operands with no batch, and a vector down a matrix."""
 
     formula: Formula
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduce(Node):
-    """Combine along the features, or add along the rows: of the batch or, only on the way to its total, of a matrix.
+    """Combine along the features, or add along the rows: of the batch, or of a matrix.
 
     A maximum has no gradient: it serves as a shift that cancels, as in softmax.
     """

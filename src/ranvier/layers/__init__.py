@@ -3,7 +3,7 @@
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
-from ranvier.layers.tabular import Average, Columns, Trend
+from ranvier.layers.tabular import Average, Columns, FocusedDense, Trend
 
 __all__ = [
     "Activation",
@@ -12,6 +12,7 @@ __all__ = [
     "Columns",
     "Dense",
     "Dropout",
+    "FocusedDense",
     "Layer",
     "LayerNorm",
     "Mode",

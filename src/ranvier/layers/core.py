@@ -52,9 +52,11 @@ class Dense(Layer):
             activation = following.activation
         return replace(self, init=self.init or (He() if activations.is_rectifier(activation) else Xavier()))
 
+    def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node:
+        return product(x, scope.parameter("weight", (*x.shape, self.units), init, **self._factors))
+
     def expand(self, scope: Scope, x: Node) -> Node:
-        shape, init = (*x.shape, self.units), initializers.resolve(self.init or Xavier())
-        x = product(x, scope.parameter("weight", shape, init, **self._factors))
+        x = self._multiply(scope, x, initializers.resolve(self.init or Xavier()))
         if self.bias:
             bias = scope.parameter("bias", x.shape, Constant(0), rate_factor=self.rate_factor)
             x = apply(lambda total, bias: total + bias, x, bias)

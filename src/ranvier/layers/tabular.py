@@ -8,12 +8,13 @@ from enum import IntEnum
 
 from ranvier import checks
 from ranvier.formula import Scalar, ops
-from ranvier.graph import Node, Variable, apply, lookup, product, put, take
-from ranvier.initializers import Constant, Normal
+from ranvier.graph import Form, Node, Variable, apply, lookup, product, put, take
+from ranvier.initializers import Constant, Initializer, Normal
 from ranvier.layers.base import Layer, Scope, as_layers
-from ranvier.layers.core import MOST_UNITS
+from ranvier.layers.core import MOST_UNITS, Dense
 
 _NARROWEST_EMBEDDING = 5  # back ends may store a narrower matrix on its side
+_FOCUS_RATE = 6.0
 _SOFT_LIMIT = 3.0
 _HUGE = 1e6  # in spreads: far past the soft limit, and with a square that float32 holds
 
@@ -48,22 +49,19 @@ def _centred(value: Scalar, kind: Scalar, offset: Scalar, scale: Scalar, mean: S
 class Columns(Layer):
     """Makes `width` inputs of a row of numbers, NaN and category ids. Fixed weights say how.
 
-    Input j is `(code(x[source[j]], kind[j], offset[j], scale[j]) - mean[j]) * gain[j]`. With a `focus`, each is then
-    multiplied by a factor that learns at that multiple of the learning rate, so that useless ones can fade.
+    Input j is `(code(x[source[j]], kind[j], offset[j], scale[j]) - mean[j]) * gain[j]`.
 
     `embedded` columns hold ids with too many values for an input each. Id i of the k-th picks row `first_entry[k] + i`
     of a learned table of `entries` rows, and the sum of those rows is added to the inputs that `place` lists.
     """
 
     width: int
-    focus: float = 0.0
     embedded: int = 0
     entries: int = 0
     embedding_width: int = 0
 
     def __post_init__(self) -> None:
         checks.whole("width", self.width, most=MOST_UNITS)
-        checks.non_negative("focus", self.focus)
         if checks.whole("embedded", self.embedded, 0, MOST_UNITS):
             checks.whole("entries", self.entries, most=MOST_UNITS)
             checks.whole("embedding_width", self.embedding_width, _NARROWEST_EMBEDDING, MOST_UNITS)
@@ -85,10 +83,20 @@ class Columns(Layer):
             table = scope.parameter("embedding", shape, Normal(0.05), rate_factor=2.0, penalty_factor=1.0)
             places = fixed("place", self.embedding_width)
             inputs = apply(lambda a, b: a + b, inputs, put(lookup(entries, table), places, self.width))
-        if not self.focus:
-            return inputs
-        factors = scope.parameter("focus", inputs.shape, Constant(1), rate_factor=self.focus, penalty_factor=1.0)
-        return apply(lambda x, factor: x * factor, inputs, factors)
+        return inputs
+
+
+@dataclass(frozen=True)
+class FocusedDense(Dense):
+    """activation((x * focus) @ weight.T + bias). `focus` learns faster than the rest, so that useless inputs fade.
+
+    The factors are applied to the weights, once a step. On x, their gradient would take a third product.
+    """
+
+    def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node:
+        weight = scope.parameter("weight", (self.units, *x.shape), init, **self._factors)
+        focus = scope.parameter("focus", x.shape, Constant(1), rate_factor=_FOCUS_RATE, penalty_factor=1.0)
+        return product(x, apply(lambda weight, focus: weight * focus, weight, focus), Form.TRANSPOSED)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _CLASSES: dict[str, type] = {
             layers.LayerNorm,
             layers.Rescale,
         ),
-        *(layers.Columns, layers.Trend, layers.Average),
+        *(layers.Columns, layers.FocusedDense, layers.Trend, layers.Average),
         *(initializers.Normal, initializers.Xavier, initializers.He),
         *map(type, losses.LOSSES.values()),
         losses.CustomLoss,

@@ -5,7 +5,7 @@ As it stands, each of its rows would take a whole vector, mostly padding, throug
 
 from dataclasses import replace
 
-from ranvier.graph import Form, Graph, Lookup, Node, Product, Reduce, Shape
+from ranvier.graph import Form, Graph, Lookup, Map, Node, Product, Reduce, Shape
 
 _MOST_COLUMNS, _FEWEST_ROWS = 4, 16
 _OTHER_FORM = {Form.PLAIN: Form.TRANSPOSED, Form.TRANSPOSED: Form.PLAIN}
@@ -17,6 +17,10 @@ def is_narrow(shape: Shape) -> bool:
 
 def stored_shape(shape: Shape) -> Shape:
     return shape[::-1] if is_narrow(shape) else shape
+
+
+def _needs_rows(node: Node) -> bool:
+    return isinstance(node, Lookup) or (isinstance(node, Map) and any(len(each.shape) == 1 for each in node.operands))
 
 
 def as_stored(graph: Graph) -> Graph:
@@ -31,8 +35,8 @@ def as_stored(graph: Graph) -> Graph:
             twin = replace(twin, form=_OTHER_FORM[twin.form])
         elif isinstance(twin, Reduce) and is_narrow(node.operands[0].shape):
             twin = replace(twin, shape=operands[0].shape[1:])  # a step towards the total, so either axis will do
-        elif isinstance(twin, Lookup) and is_narrow(node.operands[1].shape):
-            raise ValueError(f"A table of embeddings needs more than {_MOST_COLUMNS} columns.")
+        elif _needs_rows(node) and any(is_narrow(operand.shape) for operand in node.operands):
+            raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
         twins[node] = node if (twin.shape, twin.operands) == (node.shape, node.operands) else twin
     return Graph(
         {name: twins[node] for name, node in graph.outputs.items()},
