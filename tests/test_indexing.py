@@ -10,7 +10,7 @@ from internals import override, record_thread_counts
 from support import assert_close, assert_same_bits, fit, normal, unsettle
 
 import ranvier as rv
-from ranvier.layers import Average, Columns
+from ranvier.layers import Average, Columns, FocusedDense
 
 NUMBERS, IDS, LEVELS = 3, 2, 11
 FIXED = ("source", "kind", "offset", "scale", "mean", "gain", "id_source", "first_entry", "place")
@@ -23,9 +23,9 @@ def table(rows):
     return np.float32(np.hstack([numbers, generator.integers(LEVELS, size=(rows, IDS))])), normal(rows, 2)
 
 
-def coded(width, embedding_width, members=1):
+def coded(width, embedding_width, members=1, units=21):
     """Sources and places repeat, so gradients must add up."""
-    stack = [Columns(width, 2.0, IDS, IDS * LEVELS, embedding_width), rv.Dense(2, "tanh")]
+    stack = [Columns(width, IDS, IDS * LEVELS, embedding_width), FocusedDense(units, "tanh"), rv.Dense(2)]
     network = rv.Network([Average([stack] * members)] if members > 1 else stack, NUMBERS + IDS, "mse", rv.Adam(0.01))
     generator = np.random.default_rng(width)
     for prefix in [name.removesuffix("source") for name in unsettle(network).weights if name.endswith(".source")]:
@@ -44,7 +44,7 @@ def coded(width, embedding_width, members=1):
     return network
 
 
-def member_output(columns, dense, x):
+def member_output(columns, focused, dense, x):
     source, id_source, first_entry, place = (columns[name].astype(int) for name in ("source", *FIXED[-3:]))
     values = x[:, source]
     gaps = jnp.isnan(values)
@@ -53,17 +53,16 @@ def member_output(columns, dense, x):
     codes = jnp.select(kinds, [z / jnp.sqrt(1 + (z / 3) ** 2), z.clip(0, 1), z == 0, gaps])
     inputs = jnp.where(gaps & (columns["kind"] < 2), 0, (codes - columns["mean"]) * columns["gain"])
     inputs = inputs.at[:, place].add(columns["embedding"][x[:, id_source].astype(int) + first_entry].sum(axis=1))
-    matrix, bias = sorted(dense.values(), key=lambda array: -array.ndim)
-    return jnp.tanh(inputs * columns["focus"] @ matrix + bias)
+    return jnp.tanh(inputs * focused["focus"] @ focused["weight"].T + focused["bias"]) @ dense["weight"] + dense["bias"]
 
 
 @jax.jit
 def reference(layers, x, y):
-    """Outputs and gradients. `layers` holds the weights of each Columns and each Dense in turn."""
+    """Outputs and gradients. `layers` holds the weights of each member's three layers in turn."""
 
     def output(layers):
-        pairs = zip(layers[::2], layers[1::2], strict=True)
-        return sum(member_output(*pair, x) for pair in pairs) / (len(layers) // 2)
+        starts = range(0, len(layers), 3)
+        return sum(member_output(*layers[start : start + 3], x) for start in starts) / len(starts)
 
     return output(layers), jax.grad(lambda layers: jnp.mean((output(layers) - y) ** 2))(layers)
 
@@ -85,7 +84,7 @@ def case(width, embedding_width, rows, members):
 
 @pytest.mark.parametrize(
     ("width", "embedding_width", "rows", "members"),
-    [(1, 5, 17, 1), (17, 5, 1, 1), (7, 33, 7, 3), (70, 67, 129, 1), (17, 5, 600, 1)],
+    [(5, 5, 17, 1), (17, 5, 1, 1), (7, 33, 7, 3), (70, 67, 129, 1), (17, 5, 600, 1)],
 )
 def test_columns_and_their_average_match_jax(width, embedding_width, rows, members, lanes):
     network, x, y, outputs, gradients = case(width, embedding_width, rows, members)
@@ -94,17 +93,18 @@ def test_columns_and_their_average_match_jax(width, embedding_width, rows, membe
 
 
 @cache
-def trained(threads):
-    network = coded(17, 5)
+def trained(threads, width, units, batch_size):
+    network = coded(width, 5, units=units)
     with override(threads=threads):
-        fit(network, *table(1300), 3, 600)
+        fit(network, *table(1300), 3, batch_size)
     return network.weights
 
 
 @pytest.mark.parametrize("threads", [2, 3, 8])
-def test_any_number_of_threads_gives_the_same_bits(threads, monkeypatch):
+@pytest.mark.parametrize("sizes", [(17, 21, 600), (300, 190, 33), (40, 70, 129)])
+def test_any_number_of_threads_gives_the_same_bits(threads, sizes, monkeypatch):
     counts = record_thread_counts(monkeypatch)
-    assert_same_bits(trained(threads), trained(1))
+    assert_same_bits(trained(threads, *sizes), trained(1, *sizes))
     assert threads in counts()
 
 

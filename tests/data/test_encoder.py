@@ -130,9 +130,9 @@ def test_infinite_and_huge_values_are_clipped_and_move_nothing():
 
 
 def test_rare_levels_share_id_zero_and_stay_out_of_the_record():
-    x = {"town": [f"town {number}" for number in range(3000)] * 6 + ["Lonely"]}
+    x = {"town": [f"town {number}" for number in range(11_000)] * 6 + ["Lonely"]}
     encoder = fit(x)
-    assert encoder.features[0].levels <= 2000
+    assert encoder.features[0].levels <= 10_000
     assert encoder.transform(x)[-1] == 0
     assert "Lonely" not in json.dumps(encoder.to_record())
 

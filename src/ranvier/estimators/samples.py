@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ALWAYS_TRAINS, folds
-from ranvier.data.tables import cells, frames, grouping
-from ranvier.data.tables.roles import ColumnDecision, Overrides
+from ranvier.data.tables import advice, cells, frames, grouping
+from ranvier.data.tables.roles import ColumnDecision, Overrides, Role
 from ranvier.data.tables.table import Column, Table, Text
 
 _FEWEST_ROWS_TO_FOLD = _FEWEST_ROWS_TO_SUSPECT = 20
@@ -43,6 +43,12 @@ class Sample(NamedTuple):
         """Each row's fold. `groups` and `time` are a column's name, a value for each of the user's rows, or None."""
         if groups is None:
             found = grouping.natural_groups(self.table, decisions, self.y, _NATURAL_COPIES)
+            if found and found.column and decisions[found.column].role is Role.IDENTIFIER:
+                note = (
+                    f"Column {found.column!r} is taken for an identifier, and is not learned from. If its values will"
+                )
+                remedy = advice.give_role(self.table, found.column, Role.CATEGORY.value)
+                warnings.warn(f"{note} come again, pass {remedy}.", DataNote, stacklevel=3)
         else:
             found = grouping.named_groups(*self._column(groups, "groups"))
         together = None if found is None else found.groups

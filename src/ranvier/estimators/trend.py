@@ -9,8 +9,8 @@ import numpy as np
 from ranvier.estimators.coding import Floats
 
 _MOST_UNEXPLAINED, _LEAST_SPREAD = 0.03, 2.0**-8
-_MOST_COLUMNS, _ROWS_PER_COLUMN, _SAMPLED_ROWS = 64, 10, 2000
-_RIDGE, _REACH = 1e-7, 1000
+_MOST_COLUMNS, _ROWS_PER_COLUMN, _SAMPLED_ROWS = 64, 5, 2000
+_RIDGE, _REACH = 1e-7, 30
 _STEEP = 1.5  # in standard deviations; only columns that cancel each other get such slopes
 
 

@@ -54,7 +54,7 @@ class Plan:
                 self.readers[node].append(kernel)
 
         products = [node for node in self.producer if isinstance(node, Product)]
-        weights = sum(math.prod(node.operands[1].shape) for node in products if node.form is Form.PLAIN)
+        weights = sum(math.prod(each.shape) for each in {node.operands[1] for node in products if node.batched})
         # Rows go through a phase's kernels a block at a time: few enough to stay in cache, unless the weights
         # cannot stay there, which makes it pay to use each of them for more rows.
         self.block = min(capacity or 256, 64 if weights <= _CACHED_WEIGHTS else 256)

@@ -25,7 +25,7 @@ from ranvier.data.tables.values import spelled
 from ranvier.data.tables.words import folded, level_key
 
 LARGEST = 1e30
-MOST_LEVELS = 2000
+MOST_LEVELS = 10_000
 _MANY_LEVELS = 16  # with more, a level that was seen once is not kept
 _SAFE_EXPONENT = 50  # of two: sizes within it need no rescaling to survive float32
 _DAY = 86_400e6
