@@ -1,5 +1,6 @@
 """Finds the rows that a split must not part, and the column that puts rows in order of time."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -125,7 +126,10 @@ def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys,
     A customer's income marks the customer almost as well as a name does. So besides the identifiers, only the finest
     column counts, and only if no identifier settles its value.
     """
-    repeats = {name: _repeats(values) for name, values in keys.items()}
+    # If a third of the rows repeat a value, a hundred do among these few, which spares sorting most measurements.
+    few = shuffle[: 20 * math.isqrt(len(shuffle))]
+    is_idle = {name: roles[name] is Role.NUMBER and _repeats(values[few]) < 5 for name, values in keys.items()}
+    repeats = {name: 0 if is_idle[name] else _repeats(values) for name, values in keys.items()}
     levels = {name: int(np.count_nonzero(~np.isnan(values))) - repeats[name] for name, values in keys.items()}
     identifiers = [name for name, role in roles.items() if role is Role.IDENTIFIER and repeats[name]]
     for name in sorted(keys, key=lambda name: -levels[name]):
