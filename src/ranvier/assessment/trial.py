@@ -57,10 +57,9 @@ class Examiner:
 
     def answers(self, model: Estimator, cases: Cases) -> Answers:
         if isinstance(model, TableRegressor):
-            values = np.reshape(model.predict(cases.inputs), cases.y.shape)
             if not model.errors_:  # there were too few rows for intervals
-                return Estimated(cases.y, values)
-            low, high = np.reshape(model.predict_interval(cases.inputs, COVERAGE), (2, *cases.y.shape))
+                return Estimated(cases.y, np.reshape(model.predict(cases.inputs), cases.y.shape))
+            values, low, high = np.reshape(model.predict_with_interval(cases.inputs, COVERAGE), (3, *cases.y.shape))
             return Estimated(cases.y, values, (low <= cases.y) & (cases.y <= high))
         # A class that only later rows have is unknown to a model of the earlier ones.
         probabilities = np.zeros((len(cases), len(self.target.classes)))

@@ -63,6 +63,10 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Lower and upper bounds that hold the truth for about this share of rows like those of training."""
+        return self.predict_with_interval(X, coverage)[1:]
+
+    def predict_with_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats, Floats]:
+        """What `predict` gives, and then the two bounds, from one pass through the networks."""
         if not checks.fraction("coverage", coverage) > 0:
             raise ValueError("coverage must be above 0, such as 0.9 for 90%.")
         outputs = self._outputs(X)
@@ -76,7 +80,8 @@ class TableRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):  # type:
             + np.stack([each.at(column, level) for each, column in zip(self.errors_, outputs.T, strict=True)], 1)
             for level in (0.5 - coverage / 2, 0.5 + coverage / 2)
         )
-        return self.units_.restore(np.minimum(low, outputs)), self.units_.restore(np.maximum(high, outputs))
+        restore = self.units_.restore
+        return restore(outputs), restore(np.minimum(low, outputs)), restore(np.maximum(high, outputs))
 
     def _sample(self, table: Table, y: Any, sample_weight: ArrayLike | None) -> Sample:
         values, missing = targets.as_quantities(y)

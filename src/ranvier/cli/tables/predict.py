@@ -57,10 +57,10 @@ def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> l
 
 
 def _quantity_fields(model: TableRegressor, inputs: Table, targets: Sequence[str], coverage: float) -> list[Field]:
-    parts = {"predicted": model.predict(inputs)}
     if model.errors_:
-        parts["low"], parts["high"] = model.predict_interval(inputs, coverage)
+        parts = dict(zip(("predicted", "low", "high"), model.predict_with_interval(inputs, coverage), strict=True))
     else:
+        parts = {"predicted": model.predict(inputs)}
         note("There are no intervals: the model had too few rows to measure its errors on.")
     columns = {kind: np.reshape(part, (len(inputs), -1)).T for kind, part in parts.items()}
     count = len(columns["predicted"])
