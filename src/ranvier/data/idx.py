@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ranvier.machine import require_memory
 
 _ELEMENTS = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _MOST_AXES = 32
 _MOST_COMPRESSION = 1032  # the limit of gzip's method
 _CHUNK_BYTES = 1 << 20
@@ -23,7 +23,7 @@ _CHUNK_BYTES = 1 << 20
 def read_idx(path: Path) -> NDArray[Any]:
     """Gzipped or not, whatever its name. A plain file of single bytes stays on disk, as a memory map."""
     with path.open("rb") as file:
-        is_gzipped = file.read(2) == _GZIP_MAGIC
+        is_gzipped = file.read(2) == GZIP_MAGIC
     array = _unpack(path) if is_gzipped else _map(path)
     if array.dtype.isnative:
         return array

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from ranvier import checks
 from ranvier.data.rows import Indices
@@ -18,16 +19,11 @@ _BAND_ROWS, _MOST_BANDS = 400, 8
 LEVELS = np.concatenate([[0, 0.001, 0.0025], np.linspace(0.005, 0.995, 199)[::2], [0.9975, 0.999, 1]])
 
 
-def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
-
-
 def sharpness(logits: Floats, labels: Indices, weights: Floats) -> float:
     """The factor on the logits with the least log-loss. A prior keeps it near 1 when the rows are few."""
     factor, weights = 1.0, weights / weights.mean()
     for _ in range(_NEWTON_STEPS):
-        chances = softmax(factor * logits)
+        chances = softmax(factor * logits, axis=1)
         mean = (chances * logits).sum(axis=1)
         slope = weights @ (mean - logits[np.arange(len(labels)), labels]) + _SHARPNESS_PRIOR * (factor - 1)
         curvature = weights @ (chances * (logits - mean[:, None]) ** 2).sum(axis=1) + _SHARPNESS_PRIOR

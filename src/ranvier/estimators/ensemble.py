@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ranvier.layers import Average, Layer, Rescale
 from ranvier.network import Network
-
-Weights = dict[str, NDArray[np.float32]]
 
 
 def combine(layers: Sequence[Layer], members: Sequence[Network], factor: float = 1.0) -> Network:

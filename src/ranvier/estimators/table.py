@@ -27,7 +27,7 @@ from ranvier.estimators.recipe import Recipe
 from ranvier.estimators.samples import Sample, roles_without_target, target_names
 from ranvier.estimators.trend import fit_line
 from ranvier.layers import Dense, Layer, Trend
-from ranvier.network import Network
+from ranvier.network import Network, records
 from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
 
@@ -266,10 +266,7 @@ class TableEstimator(Estimator):
             raise ValueError("its columns do not match its network")
         self.target_names_, self.validation_loss_ = list(fitted["target_names"]), fitted["validation_loss"]
         self.out_of_fold_ = None
-        training: Record = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in fitted["training"].items()
-        }
-        self.training_ = Training(**training)
+        self.training_ = Training(**{name: records.decode(each) for name, each in fitted["training"].items()})
         if networks:
             self._members = list(networks.values())
         ensemble.check(self.network_, list(networks.values()))

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -159,7 +160,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         if held is None:
             return 1.0
         factor = calibration.sharpness(*held)
-        chances = calibration.softmax(factor * held.outputs)
+        chances = softmax(factor * held.outputs, axis=1)
         losses = -np.log(chances[np.arange(len(chances)), held.y])
         self.out_of_fold_ = held._replace(outputs=chances)
         self.validation_loss_ = float(np.average(losses, weights=held.weights))

@@ -14,11 +14,7 @@ _CLASSES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
         *(layers.Dense, layers.Activation, layers.Dropout, layers.Residual),
-        *(
-            layers.BatchNorm,
-            layers.LayerNorm,
-            layers.Rescale,
-        ),
+        *(layers.BatchNorm, layers.LayerNorm, layers.Rescale),
         *(layers.Columns, layers.FocusedDense, layers.Trend, layers.Average),
         *(initializers.Normal, initializers.Xavier, initializers.He),
         *map(type, losses.LOSSES.values()),

@@ -16,8 +16,8 @@ from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN
 from ranvier.data.tasks import Task
 from ranvier.data.wording import listed
+from ranvier.estimators.calibration import THRESHOLD_METRICS
 
-_THRESHOLD_METRICS = ("f1", "balanced_accuracy", "accuracy")
 _RARE_SHARE = 2 / 3  # of an equal share. With a class rarer than this, accuracy misleads
 
 
@@ -88,11 +88,11 @@ def find_threshold(target: Target, given: str | None) -> float | str | None:
     if given is None:
         return None
     _require_two_classes(target, "--threshold")
-    if _as_name(given) in _THRESHOLD_METRICS:
+    if _as_name(given) in THRESHOLD_METRICS:
         return _as_name(given)
     if given.replace(".", "", 1).isdecimal() and 0 < float(given) < 1:
         return float(given)
-    raise ValueError(f"--threshold takes a number between 0 and 1, or {listed(_THRESHOLD_METRICS)}; not {given!r}.")
+    raise ValueError(f"--threshold takes a number between 0 and 1, or {listed([*THRESHOLD_METRICS])}; not {given!r}.")
 
 
 def _as_name(text: str) -> str:

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+from ranvier.data.idx import GZIP_MAGIC
+from ranvier.data.numpy_files import NPY_MAGIC, NPZ_MAGIC
 from ranvier.data.tables.reading.delimited import read_delimited
 from ranvier.data.tables.reading.parquet import read_parquet
 from ranvier.data.tables.reading.records import read_records
@@ -19,7 +21,6 @@ from ranvier.data.tables.table import Conventions, Table
 from ranvier.files import PathLike
 from ranvier.machine import require_memory
 
-_GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1\x15"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
@@ -57,7 +58,7 @@ def read_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
             table = read_parquet(path)
         else:
             require_memory(3 * path.stat().st_size, f"Reading {path}", "Use fewer rows or columns.")
-            table = _read_text(gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file, path, options)
+            table = _read_text(gzip.GzipFile(fileobj=file) if start.startswith(GZIP_MAGIC) else file, path, options)
     return without_subtotals(replace(table, conventions=options.conventions))
 
 
@@ -70,10 +71,10 @@ def is_table_file(path: PathLike) -> bool:
         return path.exists()  # a pipe, which looking into would empty
     with path.open("rb") as file:
         try:
-            start = (gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file).read(64)
+            start = (gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file).read(64)
         except (OSError, EOFError, zlib.error):
             return True  # `read_table` says what is wrong
-    return not start.startswith((b"\0\0", b"\x93NUMPY")) and not (start.startswith(b"PK") and b".npy" in start)
+    return not start.startswith((b"\0\0", NPY_MAGIC)) and not (start.startswith(NPZ_MAGIC) and b".npy" in start)
 
 
 def _read_text(stream: io.BufferedReader | gzip.GzipFile, path: Path, options: ReadOptions) -> Table:
