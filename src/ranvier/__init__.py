@@ -6,7 +6,25 @@ from typing import TYPE_CHECKING, Any
 from ranvier.data.notes import DataNote
 from ranvier.formula import FormulaError, Scalar, ops
 from ranvier.initializers import He, Normal, Xavier
-from ranvier.layers import Activation, BatchNorm, Dense, Dropout, LayerNorm, Rescale, Residual
+from ranvier.layers import (
+    Activation,
+    Augment,
+    AvgPool1D,
+    AvgPool2D,
+    BatchNorm,
+    Conv1D,
+    Conv2D,
+    Dense,
+    Dropout,
+    Flatten,
+    GlobalAvgPool,
+    GlobalMaxPool,
+    LayerNorm,
+    MaxPool1D,
+    MaxPool2D,
+    Rescale,
+    Residual,
+)
 from ranvier.loading import load
 from ranvier.losses import Huber
 from ranvier.network import DivergenceError, Epoch, History, ModelFileError, Network, Score
@@ -15,7 +33,7 @@ from ranvier.schedules import CosineDecay, ExponentialDecay, LinearDecay, OneCyc
 from ranvier.version import __version__
 
 if TYPE_CHECKING:
-    from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
+    from ranvier.estimators import Autoencoder, ImageClassifier, Perceptron, TableClassifier, TableRegressor
 
 __all__ = [
     "SGD",
@@ -24,7 +42,13 @@ __all__ = [
     "AdaGrad",
     "Adam",
     "AdamW",
+    "Augment",
+    "Autoencoder",
+    "AvgPool1D",
+    "AvgPool2D",
     "BatchNorm",
+    "Conv1D",
+    "Conv2D",
     "CosineDecay",
     "DataNote",
     "Dense",
@@ -32,12 +56,18 @@ __all__ = [
     "Dropout",
     "Epoch",
     "ExponentialDecay",
+    "Flatten",
     "FormulaError",
+    "GlobalAvgPool",
+    "GlobalMaxPool",
     "He",
     "History",
     "Huber",
+    "ImageClassifier",
     "LayerNorm",
     "LinearDecay",
+    "MaxPool1D",
+    "MaxPool2D",
     "ModelFileError",
     "Network",
     "Normal",

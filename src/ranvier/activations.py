@@ -39,7 +39,7 @@ def _function(activation: ActivationLike) -> Callable[[Scalar], Number]:
 def activate(activation: ActivationLike, x: Node) -> Node:
     if activation != "softmax":
         return apply(_function(activation), x)
-    if x.shape == (1,):
+    if x.shape[-1] == 1:
         raise ValueError("softmax of a single unit is always 1. Use 'sigmoid', or a unit for each class.")
     _, powers = shifted_powers(x)
     return apply(lambda power, total: power / total, powers, reduce(powers, "features"))

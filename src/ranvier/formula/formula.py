@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -88,6 +89,13 @@ class Formula:
     def reads(self, position: int) -> bool:
         return ("argument", position) in self.steps
 
+    def never_falls(self, position: int) -> bool:
+        """Whether its form alone shows that the first result never falls as one argument rises."""
+        trends = [_Trend.RISING if index == position else _Trend.LEVEL for index in range(self.arity)]
+        return (
+            self.run(trends, lambda value: _Trend.POSITIVE if value > 0 else _Trend.LEVEL, _trend)[0] is _Trend.RISING
+        )
+
     def check(self) -> None:
         """Refuse steps that no trace could have produced. For formulas read from a file."""
         for index, (operation, *details) in enumerate(self.steps):
@@ -101,6 +109,23 @@ class Formula:
                 raise ValueError(f"step {index} of a formula is not valid: {operation} {details}")
         if not self.results or not _are_indices(self.results, len(self.steps)):
             raise ValueError(f"a formula's results are not valid: {self.results}")
+
+
+class _Trend(IntEnum):
+    POSITIVE = auto()  # a constant above zero
+    LEVEL = auto()
+    RISING = auto()
+    UNKNOWN = auto()
+
+
+def _trend(operation: str, *operands: _Trend) -> _Trend:
+    worst = max(*operands, _Trend.LEVEL)
+    keeps_order = (
+        operation in ("add", "maximum", "minimum", "tanh", "sigmoid", "softplus")
+        or (operation == "subtract" and operands[1] <= _Trend.LEVEL)
+        or (operation == "multiply" and _Trend.POSITIVE in operands)
+    )
+    return worst if keeps_order or worst is _Trend.LEVEL else _Trend.UNKNOWN
 
 
 def _are_indices(values: Sequence[object], limit: int) -> bool:

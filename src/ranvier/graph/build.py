@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from ranvier.formula import Formula, Scalar, trace
 from ranvier.formula.scalar import argument, call, lift
-from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Take
+from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Shape, Take
 
 # Equal maps are one node, so that a value which many formulas need (Adam's bias correction) is computed once.
 _maps: WeakValueDictionary[tuple[Any, ...], Map] = WeakValueDictionary()
@@ -20,11 +20,18 @@ class _Term(NamedTuple):
 
 
 def _joined(extents: Iterable[Extent]) -> Extent:
-    batched, shapes = zip(*extents, strict=True)
-    largest = max(shapes, key=len)
-    if not set(shapes) <= {(), largest, largest[-1:]} or (len(largest) > 1 and any(batched)):
-        raise ValueError(f"Shapes {sorted(set(shapes))} cannot be combined element by element.")
-    return any(batched), largest
+    given = set(extents)
+    batched, largest = any(batched for batched, _ in given), max((shape for _, shape in given), key=_bulk)
+    fitting = {(False, ()), (batched, ()), (False, largest[-1:]), (batched, largest)}
+    if batched and len(largest) > 1:
+        fitting.add((True, (*largest[:-1], 1)))
+    if not given <= fitting:
+        raise ValueError(f"Shapes {sorted(shape for _, shape in given)} cannot be combined element by element.")
+    return batched, largest
+
+
+def _bulk(shape: Shape) -> tuple[int, Shape]:
+    return len(shape), shape
 
 
 def _node(scalar: Scalar, extent: Extent, beside: Iterable[Node] = ()) -> Node:
@@ -102,13 +109,13 @@ def lookup(ids: Node, table: Node) -> Node:
 
 def reduce(node: Node, over: Literal["features", "rows"], how: Literal["sum", "max"] = "sum") -> Node:
     if over == "features":
-        return Reduce(how, over, batched=node.batched, operands=(node,))
-    return Reduce(how, over, shape=node.shape if node.batched else node.shape[1:], operands=(node,))
+        return Reduce(how, over, shape=(*node.grid, 1) if node.grid else (), batched=node.batched, operands=(node,))
+    return Reduce(how, over, shape=node.shape[-1:], operands=(node,))
 
 
 def total(node: Node) -> Node:
     """The sum of every element."""
-    if node.batched or len(node.shape) == 2:
+    if node.batched or len(node.shape) > 1:
         node = reduce(node, "rows")
     return reduce(node, "features") if node.shape else node
 
@@ -117,5 +124,10 @@ def mean_over_features(node: Node) -> Node:
     return apply(lambda total: total / node.shape[-1], reduce(node, "features"))
 
 
+def count_rows(node: Node) -> Node:
+    """How many terms a sum over its rows has."""
+    return apply(lambda rows: rows * node.pixels, ROWS) if node.grid else ROWS
+
+
 def mean_over_rows(node: Node) -> Node:
-    return apply(lambda total, rows: total / rows, reduce(node, "rows"), ROWS)
+    return apply(lambda total, rows: total / rows, reduce(node, "rows"), count_rows(node))

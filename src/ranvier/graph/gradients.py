@@ -1,10 +1,27 @@
 """Reverse-mode differentiation. Gradients are ordinary nodes, so back ends need no backward pass of their own."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ranvier.formula import trace
-from ranvier.graph.build import apply, apply_lazily, broadcast, product, put, reduce, take
-from ranvier.graph.nodes import Form, Lookup, Map, Node, Product, Put, Reduce, Scatter, Take, in_order
+from ranvier.graph.build import apply, apply_lazily, broadcast, product, put, reduce, take, total
+from ranvier.graph.maps import flatten
+from ranvier.graph.nodes import (
+    Convolve,
+    Form,
+    Lookup,
+    Map,
+    Node,
+    Pool,
+    Product,
+    Put,
+    Reduce,
+    Reshape,
+    Scatter,
+    Take,
+    Unpool,
+    in_order,
+)
 
 
 def gradients(loss: Node, sources: Collection[Node]) -> dict[Node, Node]:
@@ -33,11 +50,7 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
             if derivative is None:
                 return None
             share = apply_lazily(derivative, *node.operands, node, gradient)
-            if operand.extent != node.extent:
-                share = broadcast(share, node)
-            if operand.shape != node.shape:
-                share = reduce(share, "rows" if operand.shape else "features")
-            return reduce(share, "rows") if operand.batched != node.batched else share
+            return share if operand.extent == node.extent else _added_up(broadcast(share, node), operand)
         case Reduce(how=how):
             return gradient if how == "sum" else None
         case Product(form=Form.PLAIN, operands=(x, weight)):
@@ -46,6 +59,17 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
         case Product(form=Form.TRANSPOSED, operands=(x, weight)):
             gradient = broadcast(gradient, node)
             return product(gradient, x, Form.OUTER) if position else product(gradient, weight)
+        case Convolve(form=Form.PLAIN, operands=(x, weight)):
+            gradient = broadcast(gradient, node)
+            form, operands = (Form.OUTER, (x, gradient)) if position else (Form.TRANSPOSED, (gradient, weight))
+            return replace(node, form=form, shape=operand.shape, batched=operand.batched, operands=operands)
+        case Pool(how="sum" | "max"):
+            winners = [replace(node, how="winner")] if node.how == "max" else []
+            return Unpool(
+                node.window, shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners)
+            )
+        case Reshape():
+            return replace(node, shape=operand.shape, operands=(broadcast(gradient, node),))
         case Take(operands=(x, positions)):
             return None if position else put(broadcast(gradient, node), positions, *x.shape)
         case Put(operands=(_, positions)):
@@ -53,3 +77,12 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
         case Lookup(operands=(ids, table)):
             return Scatter(shape=table.shape, operands=(ids, broadcast(gradient, node))) if position else None
     raise TypeError(f"{node} has no derivative.")
+
+
+def _added_up(share: Node, operand: Node) -> Node:
+    """Over the axes along which `operand` was broadcast."""
+    if not operand.shape and share.shape:
+        share = reduce(flatten(share), "features") if share.batched else total(share)
+    elif operand.grid:
+        share = reduce(share, "features")
+    return share if share.extent == operand.extent else reduce(share, "rows")

@@ -1,11 +1,12 @@
 """The kinds of node. Nodes are immutable and compare by identity.
 
 A *batched* node has one value of its `shape` for each row of the batch; the number of rows is known only at run
-time. Every value is float32.
+time. Every value is float32. The last axis is the features, and a batched node with more axes is a *feature map*.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -26,6 +27,15 @@ class Node:
     @property
     def extent(self) -> Extent:
         return self.batched, self.shape
+
+    @property
+    def grid(self) -> Shape:
+        """A feature map's height and width, or its length."""
+        return self.shape[:-1] if self.batched else ()
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.grid)
 
     def __repr__(self) -> str:
         sizes = ["rows"] * self.batched + [str(size) for size in self.shape]
@@ -65,7 +75,7 @@ class Position(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Random(Node):
-    """Uniform on [0, 1), and a pure function of the seed, the step, `stream`, the row and the feature."""
+    """Uniform on [0, 1), and a pure function of the seed, the step, `stream`, the row and the place in it."""
 
     stream: int
     batched: bool = field(default=True, kw_only=True)
@@ -73,14 +83,17 @@ class Random(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Map(Node):
-    """A formula applied to each element. Broadcast are numbers, operands with no batch, and a vector down a matrix."""
+    """A formula applied to each element.
+
+    Broadcast are numbers, operands with no batch, a vector down a matrix or over a map, and a map of one feature.
+    """
 
     formula: Formula
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reduce(Node):
-    """Combine along the features, or add along the rows: of the batch, or of a matrix.
+    """Combine along the features, or add along the rows: all axes but the features, the batch included.
 
     A maximum has no gradient: it serves as a shift that cancels, as in softmax.
     """
@@ -123,6 +136,60 @@ class Scatter(Node):
 
 
 @dataclass(frozen=True)
+class Window:
+    """For each axis of a grid: the window at place i covers `size` pixels from i * `stride` - `before`."""
+
+    size: Shape
+    stride: Shape
+    before: Shape
+
+    def reach(self, places: Shape) -> Shape:
+        """Where the last window ends."""
+        axes = zip(places, self.size, self.stride, self.before, strict=True)
+        return tuple((count - 1) * stride + size - before for count, size, stride, before in axes)
+
+    def overhangs(self, grid: Shape, places: Shape) -> bool:
+        return any(self.before) or any(end > side for end, side in zip(self.reach(places), grid, strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Windowed(Node):
+    window: Window
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Convolve(Windowed):
+    """A product in which i runs over a window's pixels and their features, and r over every place in every row.
+
+    Pixels outside the map are zeros. The transposed form adds up what overlapping windows give to a pixel.
+    """
+
+    form: Form
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pool(Windowed):
+    """Combines each window's pixels that lie in the map. The `winner` is the number in it of the first maximum."""
+
+    how: Literal["sum", "max", "winner"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unpool(Windowed):
+    """(x) or (x, winners) -> zeros, with each value added to its whole window, or to its winner. Pool's gradient."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reshape(Node):
+    """Each row's values in the same order."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shift(Node):
+    """(x, down, right, mirrored) -> each image moved by its own whole numbers of pixels, with its edge repeated."""
+
+
+@dataclass(frozen=True)
 class Graph:
     """One step: named results, and new values for variables. Every node reads variables as they were before it."""
 
@@ -143,6 +210,10 @@ class Graph:
         lines += [f"output {name} = %{numbers[node]}" for name, node in self.outputs.items()]
         lines += [f"update {variable} = %{numbers[node]}" for variable, node in self.updates.items()]
         return "\n".join(lines)
+
+
+def sizes_text(shape: Shape) -> str:
+    return " x ".join(map(str, shape))
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:

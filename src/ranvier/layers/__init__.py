@@ -3,18 +3,40 @@
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
+from ranvier.layers.spatial import (
+    Augment,
+    AvgPool1D,
+    AvgPool2D,
+    Conv1D,
+    Conv2D,
+    Flatten,
+    GlobalAvgPool,
+    GlobalMaxPool,
+    MaxPool1D,
+    MaxPool2D,
+)
 from ranvier.layers.tabular import Average, Columns, FocusedDense, Trend
 
 __all__ = [
     "Activation",
+    "Augment",
     "Average",
+    "AvgPool1D",
+    "AvgPool2D",
     "BatchNorm",
     "Columns",
+    "Conv1D",
+    "Conv2D",
     "Dense",
     "Dropout",
+    "Flatten",
     "FocusedDense",
+    "GlobalAvgPool",
+    "GlobalMaxPool",
     "Layer",
     "LayerNorm",
+    "MaxPool1D",
+    "MaxPool2D",
     "Mode",
     "Parameter",
     "Rescale",

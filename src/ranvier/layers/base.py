@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -13,6 +14,8 @@ from itertools import zip_longest
 from ranvier import checks
 from ranvier.graph import Node, Random, Setting, Shape, Variable
 from ranvier.initializers import Initializer
+
+MOST_MAP_VALUES = 1 << 28
 
 
 class Mode(Enum):
@@ -34,6 +37,10 @@ class Layer(ABC):
     def before(self, following: Layer | None) -> Layer:
         """This layer, with any default settled that depends on the next one."""
         return self
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
 def as_layers(layers: Iterable[Layer]) -> tuple[Layer, ...]:
@@ -75,18 +82,21 @@ class Scope:
         self.parameters: dict[str, Parameter] = {}
         self.settings: dict[str, float] = {}
         self.updates: dict[Variable, Node] = {}
+        self.losses: list[Node] = []
         self._counts: Counter[str] = Counter()
         self._path: list[str] = []
         self._streams = 0
 
     def chain(self, layers: Sequence[Layer], x: Node) -> Node:
         for layer, following in zip_longest(layers, layers[1:]):
-            kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(layer).__name__).lower()
+            kind = snake_case(type(layer).__name__)
             self._counts[kind] += 1
             name = f"{kind}_{self._counts[kind]}"
             self.layers[name] = placed = Placed(layer, tuple(self._path), x)
             self._path.append(name)
             placed.output = x = layer.before(following).expand(self, x)
+            if x.grid and math.prod(x.shape) > MOST_MAP_VALUES:
+                raise ValueError(f"{name} gives a map of shape {x.shape}. The limit is {MOST_MAP_VALUES:,} values.")
             self._path.pop()
         return x
 
@@ -122,6 +132,9 @@ class Scope:
         setting = Setting(f"{self.name}.{name}")
         self.settings[setting.name] = value
         return setting
+
+    def add_loss(self, per_row: Node) -> None:
+        self.losses.append(per_row)
 
     def random(self, shape: Shape) -> Random:
         self._streams += 1

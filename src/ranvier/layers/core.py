@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -16,8 +17,44 @@ from ranvier.layers.base import Layer, Mode, Scope, as_layers
 MOST_UNITS = 1 << 24  # float32 counts exactly up to here, and class numbers are compared as floats
 
 
+class Affine(Layer):
+    """Some product with a weight, then a bias and an activation. Its dataclasses declare these fields."""
+
+    activation: ActivationLike
+    bias: bool
+    init: str | Initializer | None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "activation", activations.resolve(self.activation))
+        if self.init is not None:
+            initializers.resolve(self.init)
+        for name, factor in self._factors.items():
+            checks.non_negative(name, factor)
+
+    @property
+    def _factors(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rate_factor", "penalty_factor", "l1_factor")}
+
+    def before(self, following: Layer | None) -> Layer:
+        activation = self.activation
+        if activation == "linear" and isinstance(following, Activation):
+            activation = following.activation
+        init = self.init or (He() if activations.is_rectifier(activation) else Xavier())
+        return replace(self, init=init)  # type: ignore[type-var]
+
+    @abstractmethod
+    def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node: ...
+
+    def expand(self, scope: Scope, x: Node) -> Node:
+        x = self._multiply(scope, x, initializers.resolve(self.init or Xavier()))
+        if self.bias:
+            bias = scope.parameter("bias", x.shape[-1:], Constant(0), rate_factor=self._factors["rate_factor"])
+            x = apply(lambda total, bias: total + bias, x, bias)
+        return activations.activate(self.activation, x)
+
+
 @dataclass(frozen=True)
-class Dense(Layer):
+class Dense(Affine):
     """activation(x @ weight + bias), where weight has shape (inputs, units).
 
     `init` is "normal", "xavier", "he" or an initializer. By default it is He before a ReLU-like activation, and
@@ -36,31 +73,15 @@ class Dense(Layer):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", checks.whole("units", self.units, most=MOST_UNITS))
-        object.__setattr__(self, "activation", activations.resolve(self.activation))
-        if self.init is not None:
-            initializers.resolve(self.init)
-        for name, factor in self._factors.items():
-            checks.non_negative(name, factor)
-
-    @property
-    def _factors(self) -> dict[str, Any]:
-        return {"rate_factor": self.rate_factor, "penalty_factor": self.penalty_factor, "l1_factor": self.l1_factor}
-
-    def before(self, following: Layer | None) -> Dense:
-        activation = self.activation
-        if activation == "linear" and isinstance(following, Activation):
-            activation = following.activation
-        return replace(self, init=self.init or (He() if activations.is_rectifier(activation) else Xavier()))
+        super().__post_init__()
 
     def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node:
+        if x.grid:
+            raise ValueError(
+                f"{scope.name} takes a flat row, but is given rows of shape {x.shape}. Put Flatten() or "
+                "GlobalAvgPool() before it. If that shape is input_shape, it must leave out the number of rows."
+            )
         return product(x, scope.parameter("weight", (*x.shape, self.units), init, **self._factors))
-
-    def expand(self, scope: Scope, x: Node) -> Node:
-        x = self._multiply(scope, x, initializers.resolve(self.init or Xavier()))
-        if self.bias:
-            bias = scope.parameter("bias", x.shape, Constant(0), rate_factor=self.rate_factor)
-            x = apply(lambda total, bias: total + bias, x, bias)
-        return activations.activate(self.activation, x)
 
 
 @dataclass(frozen=True)
@@ -94,18 +115,29 @@ class Dropout(Layer):
 
 @dataclass(frozen=True)
 class Residual(Layer):
-    """x + layers(x). The layers must keep the shape of x."""
+    """x + layers(x) or, where the layers change the shape of x, shortcut(x) + layers(x)."""
 
     layers: Sequence[Layer]
+    shortcut: Sequence[Layer] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "layers", as_layers([self.layers] if isinstance(self.layers, Layer) else self.layers))
+        for name in ("layers", "shortcut"):
+            given = getattr(self, name)
+            is_unused = name == "shortcut" and not given
+            object.__setattr__(
+                self, name, () if is_unused else as_layers([given] if isinstance(given, Layer) else given)
+            )
 
     def expand(self, scope: Scope, x: Node) -> Node:
-        change = scope.chain(self.layers, x)
+        change, x = scope.chain(self.layers, x), scope.chain(self.shortcut, x)
         if change.shape != x.shape:
+            remedy = (
+                "Use padding='same', or a shortcut that makes the same shape"
+                if x.grid
+                else f"End it with Dense({x.shape[-1]})"
+            )
             raise ValueError(
                 f"{scope.name} adds its input, of shape {x.shape}, to its layers' output, of shape {change.shape}. "
-                f"End it with Dense({x.shape[-1]})."
+                f"{remedy}."
             )
         return apply(lambda x, change: x + change, x, change)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ranvier.backends.native import READABLE, permutation
+from ranvier.graph import Shape, sizes_text
 from ranvier.losses import BinaryCrossEntropy, CrossEntropy
 from ranvier.network.model import Model, Targets
 
@@ -65,21 +67,36 @@ def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
 
 
 def features(model: Model, x: ArrayLike, name: str = "x") -> NDArray[Any]:
-    array, shape = as_numbers(name, x), model.input_shape
-    if array.ndim == 1 and shape == (1,):
-        array = array[:, None]
+    shape = model.input_shape
+    array = _with_lone_feature(as_numbers(name, x), shape)
     if array.ndim and not len(array):
         raise ValueError(f"{name} has no rows.")
     if array.shape[1:] != shape:
         hint = ""
-        if array.shape == shape:
+        if shape in (array.shape, (*array.shape, 1)):
             hint = " For a single row, pass x[None]."
-        elif array.ndim > 2 and array[0].size == shape[0]:
-            hint = " Flatten each row with x.reshape(len(x), -1)."
-        raise ValueError(f"{name} has shape {array.shape}, but the network takes (rows, {shape[0]}).{hint}")
+        elif array.shape[1:] == (shape[-1], *shape[:-1]):
+            hint = " Put the channels last with np.moveaxis(x, 1, -1)."
+        elif array.ndim > 1 and array[0].size == math.prod(shape):
+            hint = f" Use x.reshape(len(x), {-1 if len(shape) == 1 else _listed(shape)})."
+        raise ValueError(f"{name} has shape {array.shape}, but the network takes (rows, {_listed(shape)}).{hint}")
     if len(array) > MOST_ROWS:
         raise ValueError(f"{name} has {len(array):,} rows, and the limit is {MOST_ROWS:,}.")
-    return array
+    return _evenly_spaced(array)
+
+
+def _listed(shape: Shape) -> str:
+    return ", ".join(map(str, shape))
+
+
+def _with_lone_feature(array: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    """An axis of one feature or channel may be left out."""
+    return array[..., None] if array.ndim and (*array.shape[1:], 1) == shape else array
+
+
+def _evenly_spaced(array: NDArray[Any]) -> NDArray[Any]:
+    """Compiled code takes one stride through a row. Only a map that has none, such as a crop, is copied."""
+    return array.reshape(len(array), -1).reshape(array.shape) if array.ndim > 2 else array
 
 
 def examples(model: Model, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None = None, label: str = "") -> Examples:
@@ -111,7 +128,7 @@ def _per_row(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
 
 
 def _targets(model: Model, name: str, y: NDArray[Any]) -> NDArray[Any]:
-    (width,) = model.output_shape
+    shape, width = model.output_shape, model.output_shape[-1]
     if isinstance(model.loss, CrossEntropy) and y.shape[1:] in ((), (1,)):
         labels = y if y.ndim == 1 else y[:, 0]
         # Seen as unsigned, a negative label is a huge one, so one pass finds both.
@@ -120,9 +137,9 @@ def _targets(model: Model, name: str, y: NDArray[Any]) -> NDArray[Any]:
             wrong = ~((labels >= 0) & (labels < width) & (labels == np.floor(labels)))
             _refuse(name, labels, wrong, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
         return labels
-    y = y[:, None] if y.ndim == 1 and width == 1 else y
-    if y.shape[1:] != (width,):
-        raise ValueError(f"{name} has shape {y.shape}, but the network has {width} outputs for each row.")
+    y = _evenly_spaced(_with_lone_feature(y, shape))
+    if y.shape[1:] != shape:
+        raise ValueError(f"{name} has shape {y.shape}, but the network has {sizes_text(shape)} outputs for each row.")
     if isinstance(model.loss, BinaryCrossEntropy | CrossEntropy) and not (y.min() >= 0 and y.max() <= 1):
         _refuse(name, y, ~((y >= 0) & (y <= 1)), "Under a cross-entropy loss, targets lie from 0 to 1.")
     if isinstance(model.loss, CrossEntropy):

@@ -11,10 +11,23 @@ from typing import Any, NamedTuple
 from ranvier import checks, losses, optimizers
 from ranvier.activations import activate
 from ranvier.formula import Formula, Scalar, ops
-from ranvier.graph import ROWS, Graph, Input, Node, Setting, Shape, Variable, apply, apply_many, gradients, total
-from ranvier.layers import Activation, Dense, Layer, Mode, Parameter, Scope
-from ranvier.layers.base import as_layers
-from ranvier.layers.core import MOST_UNITS
+from ranvier.graph import (
+    ROWS,
+    Graph,
+    Input,
+    Node,
+    Setting,
+    Shape,
+    Variable,
+    apply,
+    apply_many,
+    flatten,
+    gradients,
+    total,
+)
+from ranvier.layers import Activation, Layer, Mode, Parameter, Scope
+from ranvier.layers.base import MOST_MAP_VALUES, as_layers
+from ranvier.layers.core import MOST_UNITS, Affine
 from ranvier.losses import CrossEntropy, Loss, LossLike
 from ranvier.optimizers import Optimizer
 
@@ -41,6 +54,11 @@ class Model:
     frozen: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.loss, CrossEntropy) and len(self.output_shape) > 1:
+            raise ValueError(
+                f"cross_entropy needs an output for each class, and the last layer gives a map of shape "
+                f"{self.output_shape}. End with Flatten() or GlobalAvgPool(), and then Dense."
+            )
         if isinstance(self.loss, CrossEntropy) and self.output_shape == (1,):
             raise ValueError(
                 "cross_entropy needs an output for each class, and the last layer has one. "
@@ -99,7 +117,7 @@ class Model:
     def _expand(self, mode: Mode, for_loss: bool = False) -> tuple[Scope, Input, Node]:
         """A loss takes logits, so a last activation that it would apply itself is left out for it."""
         *layers, last = self.layers
-        if for_loss and isinstance(last, Dense | Activation) and last.activation == self.loss.link:
+        if for_loss and isinstance(last, Affine | Activation) and last.activation == self.loss.link:
             last = replace(last, activation="linear")
         scope, x = Scope(mode, self.frozen), Input("x", self.layers[0].takes_missing, shape=self.input_shape)
         return scope, x, scope.chain([*layers, last], x)
@@ -110,10 +128,11 @@ class Model:
     def activations(self) -> Graph:
         return Graph({name: placed.output for name, placed in self.scope.layers.items()})
 
-    def _measures(self, outputs: Node, targets: Targets) -> dict[str, Node]:
+    def _measures(self, scope: Scope, outputs: Node, targets: Targets) -> dict[str, Node]:
         """For each row: its loss and, under a classification loss, its accuracy, times its weight."""
-        y, weight = Input("y", shape=targets.shape), Input("weight")
-        measures = {"loss": self.loss.per_row(outputs, y), "accuracy": self.loss.accuracy(outputs, y)}
+        outputs, y, weight = flatten(outputs), flatten(Input("y", shape=targets.shape)), Input("weight")
+        loss = apply(lambda own, *added: sum(added, own), self.loss.per_row(outputs, y), *scope.losses)
+        measures = {"loss": loss, "accuracy": self.loss.accuracy(outputs, y)}
         return {
             name: apply(lambda value, weight: ops.where(weight > 0, value * weight, 0), node, weight)
             if targets.weighted
@@ -123,18 +142,19 @@ class Model:
         }
 
     def evaluation(self, targets: Targets) -> Graph:
-        return Graph(self._measures(self._expand(Mode.PREDICT, for_loss=True)[2], targets))
+        scope, _, outputs = self._expand(Mode.PREDICT, for_loss=True)
+        return Graph(self._measures(scope, outputs, targets))
 
     def input_gradients(self, targets: Targets) -> Graph:
         """Of each row's own loss."""
-        _, x, outputs = self._expand(Mode.PREDICT, for_loss=True)
-        loss = apply(self.loss.from_mean, self._measures(outputs, targets)["loss"])
+        scope, x, outputs = self._expand(Mode.PREDICT, for_loss=True)
+        loss = apply(self.loss.from_mean, self._measures(scope, outputs, targets)["loss"])
         return Graph({"gradient": gradients(loss, [x]).get(x) or apply(lambda x: 0, x)})
 
     def _backward(self, mode: Mode, targets: Targets) -> tuple[Scope, dict[str, Node], dict[Parameter, Node]]:
         """The batch's summed measures, and the gradient of its loss and penalties in each weight that has one."""
         scope, _, outputs = self._expand(mode, for_loss=True)
-        sums = {name: total(node) for name, node in self._measures(outputs, targets).items()}
+        sums = {name: total(node) for name, node in self._measures(scope, outputs, targets).items()}
         loss = apply(lambda total, rows: self.loss.from_mean(total / rows), sums["loss"], ROWS)
         learning = [each for each in scope.parameters.values() if each.learned and each.layer not in self.frozen]
         found = gradients(loss, [parameter.variable for parameter in learning])
@@ -215,10 +235,14 @@ def define(
     """Check a definition, from the user or from a file."""
     sizes = input_shape if isinstance(input_shape, Sequence) else [input_shape]
     shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in sizes)
-    if len(shape) != 1:
+    if not 1 <= len(shape) <= 3:
         raise ValueError(
-            f"input_shape must be one row's number of features, not {shape}. Leave out the number of rows; and "
-            f"flatten rows of this shape to a size such as ({math.prod(shape)},) with x.reshape(len(x), -1)."
+            f"input_shape must be one row's: (features,), (time, features) or (height, width, channels), not {shape}. "
+            "Leave out the number of rows."
+        )
+    if math.prod(shape[:-1]) > MOST_UNITS or math.prod(shape) > MOST_MAP_VALUES:
+        raise ValueError(
+            f"input_shape {shape} is past the limit of {MOST_UNITS:,} pixels or {MOST_MAP_VALUES:,} values."
         )
     penalties = checks.non_negative("l1", l1), checks.non_negative("l2", l2)
     model = Model(

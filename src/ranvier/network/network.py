@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ranvier import checks, optimizers
 from ranvier.backends.native import Store
 from ranvier.files import PathLike
-from ranvier.graph import Shape
+from ranvier.graph import Shape, sizes_text
 from ranvier.layers import BatchNorm, Layer
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
@@ -201,7 +201,8 @@ class Network:
         stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
         stopping.check(has_accuracy=model.loss.link != "linear")
         size = len(data) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data))
-        if size == 1 and any(isinstance(layer, BatchNorm) for layer in self.layers.values()):
+        placed = model.scope.layers.values()
+        if size == 1 and any(isinstance(each.layer, BatchNorm) and each.output.pixels == 1 for each in placed):
             warnings.warn("In batches of one row, BatchNorm passes nothing on. Use LayerNorm.", stacklevel=2)
         course = Course(
             data,
@@ -282,7 +283,8 @@ class Network:
         return summarise(self._model)
 
     def __repr__(self) -> str:
-        sizes = f"{self.input_shape[0]} inputs, {self.output_shape[0]} outputs, {self.n_parameters:,} parameters"
+        inputs, outputs = sizes_text(self.input_shape), sizes_text(self.output_shape)
+        sizes = f"{inputs} inputs, {outputs} outputs, {self.n_parameters:,} parameters"
         return f"<Network: {sizes}, {len(self._state.history)} epochs trained>"
 
     def save(self, path: PathLike, *, training_state: bool = True) -> None:

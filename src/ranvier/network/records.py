@@ -13,9 +13,7 @@ from ranvier.formula import Formula
 _CLASSES: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(layers.Dense, layers.Activation, layers.Dropout, layers.Residual),
-        *(layers.BatchNorm, layers.LayerNorm, layers.Rescale),
-        *(layers.Columns, layers.FocusedDense, layers.Trend, layers.Average),
+        *(kind for kind in map(vars(layers).__getitem__, layers.__all__) if layers.Layer in kind.__mro__[1:]),
         *(initializers.Normal, initializers.Xavier, initializers.He),
         *map(type, losses.LOSSES.values()),
         losses.CustomLoss,

@@ -3,6 +3,7 @@
 import math
 
 from ranvier import losses, optimizers
+from ranvier.graph import sizes_text
 from ranvier.layers import Dropout, Layer
 from ranvier.network.model import Model
 
@@ -20,12 +21,12 @@ def _detail(layer: Layer) -> str:
 
 
 def summarise(model: Model) -> str:
-    rows = [("Layer", "", "Output", "Parameters"), ("input", "", str(model.input_shape[0]), "")]
+    rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.input_shape), "")]
     for name, placed in model.scope.layers.items():
         count = count_parameters(model, name)
         detail = ", ".join(filter(None, [_detail(placed.layer), "frozen" * (name in model.frozen)]))
         rows.append(
-            ("  " * len(placed.inside) + name, detail, str(placed.output.shape[0]), f"{count:,}" if count else "")
+            ("  " * len(placed.inside) + name, detail, sizes_text(placed.output.shape), f"{count:,}" if count else "")
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [

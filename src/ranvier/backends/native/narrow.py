@@ -3,6 +3,7 @@
 As it stands, each of its rows would take a whole vector, mostly padding, through every product and update.
 """
 
+import math
 from dataclasses import replace
 
 from ranvier.graph import Form, Graph, Lookup, Map, Node, Product, Reduce, Shape
@@ -16,7 +17,14 @@ def is_narrow(shape: Shape) -> bool:
 
 
 def stored_shape(shape: Shape) -> Shape:
+    """A convolution's weights are a matrix with a row for each input in the window."""
+    if len(shape) > 2:
+        return math.prod(shape[:-1]), shape[-1]
     return shape[::-1] if is_narrow(shape) else shape
+
+
+def _is_turned(node: Node) -> bool:
+    return not node.batched and is_narrow(node.shape)
 
 
 def _needs_rows(node: Node) -> bool:
@@ -28,14 +36,14 @@ def as_stored(graph: Graph) -> Graph:
     twins: dict[Node, Node] = {}
     for node in dict.fromkeys([*graph.nodes(), *graph.updates]):
         operands = tuple(twins[operand] for operand in node.operands)
-        twin = replace(node, shape=stored_shape(node.shape), operands=operands)
-        if isinstance(twin, Product) and is_narrow(node.shape):
+        twin = replace(node, shape=node.shape if node.batched else stored_shape(node.shape), operands=operands)
+        if isinstance(twin, Product) and _is_turned(node):
             twin = replace(twin, operands=operands[::-1])
-        elif isinstance(twin, Product) and is_narrow(node.operands[1].shape):
+        elif isinstance(twin, Product) and _is_turned(node.operands[1]):
             twin = replace(twin, form=_OTHER_FORM[twin.form])
-        elif isinstance(twin, Reduce) and is_narrow(node.operands[0].shape):
+        elif isinstance(twin, Reduce) and _is_turned(node.operands[0]):
             twin = replace(twin, shape=operands[0].shape[1:])  # a step towards the total, so either axis will do
-        elif _needs_rows(node) and any(is_narrow(operand.shape) for operand in node.operands):
+        elif _needs_rows(node) and any(map(_is_turned, node.operands)):
             raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
         twins[node] = node if (twin.shape, twin.operands) == (node.shape, node.operands) else twin
     return Graph(

@@ -62,10 +62,10 @@ class Store:
         array = np.empty(stored_shape(shape), np.float32)
         for columns, piece in self._pieces(name):
             array[..., columns] = piece.reshape(*array.shape[:-1], -1)
-        return array.T.copy() if is_narrow(shape) else array
+        return array.T.copy() if is_narrow(shape) else array.reshape(shape)
 
     def __setitem__(self, name: str, array: NDArray[np.float32]) -> None:
-        array = array.T if is_narrow(array.shape) else array
+        array = array.T if is_narrow(array.shape) else array.reshape(stored_shape(array.shape))
         for columns, piece in self._pieces(name):
             piece[...] = array[..., columns].reshape(piece.shape)
 
