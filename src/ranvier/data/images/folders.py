@@ -1,0 +1,149 @@
+"""Reads classes and splits from the names of folders."""
+
+import errno
+import os
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ranvier.data.images.formats import is_picture
+from ranvier.data.images.walking import Tree, read_tree, visible_files
+from ranvier.data.notes import DataNote
+from ranvier.data.wording import counted, listed
+
+_SPLIT_NAME = re.compile(
+    r"(.*[-_ ])?((?P<train>train(ing)?)|(?P<validation>val(id(ation)?)?|dev)|(?P<test>test(ing)?))"
+    r"([-_ ]?(set|data|dataset|images|\d+))?",
+    re.IGNORECASE,
+)
+_FILES_TRIED = 1000
+
+
+@dataclass(frozen=True)
+class Listing:
+    paths: list[Path]
+    labels: list[str] | None  # None where the pictures lie in no class folders
+
+
+@dataclass(frozen=True)
+class ImageFolder:
+    splits: dict[str, Listing]  # "train"; "test" if any are set aside; "validation" only beside both
+
+
+def find_images(folder: Path) -> ImageFolder:
+    """The pictures of each split, labelled by the names of their class folders."""
+    trees = _splits(read_tree(folder))
+    train = _listing(trees.pop("train"), ())
+    classes = set(train.labels or ())
+    splits = {"train": train} | {split: _listing(tree, classes) for split, tree in trees.items()}
+    if "validation" in splits and ("test" not in splits or (splits["validation"].labels and not splits["test"].labels)):
+        unlabelled = f", since {trees['test'].path} has no class folders" if "test" in splits else ""
+        _note(f"The pictures in {trees['validation'].path} are the test set{unlabelled}.")
+        splits["test"] = splits.pop("validation")
+    return ImageFolder(splits)
+
+
+def list_images(paths: Sequence[Path]) -> list[Path]:
+    """Files as they are given, and the pictures at any depth in folders."""
+    for path in paths:
+        if not path.exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    return [picture for path in paths for picture in (read_tree(path).all_pictures() if path.is_dir() else [path])]
+
+
+def holds_images(path: Path) -> bool:
+    """Whether this is a picture, or a folder with one among its first files."""
+    if not path.is_dir():
+        return is_picture(str(path))
+    return any(map(is_picture, islice(visible_files(path), _FILES_TRIED)))
+
+
+def _split_named(folder: Tree) -> str | None:
+    match = _SPLIT_NAME.fullmatch(folder.name)
+    return next(split for split, name in match.groupdict().items() if name) if match else None
+
+
+def _splits(tree: Tree) -> dict[str, Tree]:
+    if len(tree.folders) == 1 and (only := tree.folders[0]).folders and not _outweighs(tree.pictures, [only]):
+        _pass_over_loose(tree)
+        return {"train": only} if only.name.lower() == "train" else _splits(only)
+    named = [(split, folder) for folder in tree.folders if (split := _split_named(folder))]
+    splits, others = dict(named), [folder.name for folder in tree.folders if not _split_named(folder)]
+    if "train" in splits and len(splits) > 1:
+        if len(named) > len(splits):
+            names = listed([folder.name for _, folder in named])
+            raise ValueError(f"{tree.path} has two folders for one split, among {names}. Merge them, or move one.")
+        _pass_over_loose(tree)
+        if others:
+            _note(f"Passed over {listed(others)} in {tree.path}, beside its splits.")
+        return splits
+    # Alone, such a name may well be a class: "car" and "train", or "valid" and "invalid".
+    for _, folder in named:
+        if len(tree.folders) > 1 and (folder.folders or folder.name.lower() in ("test", "testing")):
+            siblings = listed([other.name for other in tree.folders if other is not folder])
+            raise ValueError(
+                f"{folder.path} could be a split, or a class like {siblings}. "
+                f"Move the class folders, and nothing else, into a new folder called 'train' in {tree.path}."
+            )
+    return _splits_within_classes(tree) or {"train": tree}
+
+
+def _splits_within_classes(tree: Tree) -> dict[str, Tree]:
+    """For cats/train, cats/test, dogs/train and dogs/test."""
+    inner = [(_split_named(part), folder, part) for folder in tree.folders for part in folder.folders]
+    found = {split for split, _, _ in inner if split}
+    if "train" not in found or len(found) == 1:
+        return {}
+    strays = [part.path for split, _, part in inner if not split] + [p for each in tree.folders for p in each.pictures]
+    if strays or any(part.folders for _, _, part in inner):
+        raise ValueError(
+            f"The folders in {tree.path} have splits inside them, but not simply as CLASS/train and CLASS/test. "
+            "Name one of those folders, or arrange the pictures as train/CLASS and test/CLASS."
+        )
+    _pass_over_loose(tree)
+    return {
+        split: Tree(tree.path, [], [Tree(folder.path, part.pictures) for name, folder, part in inner if name == split])
+        for split in sorted(found)
+    }
+
+
+def _listing(tree: Tree, classes: Collection[str]) -> Listing:
+    """`classes` are those of the training split, whose spelling the other splits take."""
+    spellings = {name.casefold(): name for name in sorted(classes)}
+    if len(tree.folders) == 1 and not tree.pictures and (only := tree.folders[0]).name.casefold() not in spellings:
+        if only.folders or classes or only.name == tree.name or _split_named(only):
+            return _listing(only, classes)  # it only wraps the classes, or pictures that have none
+    if not tree.folders:
+        return Listing(tree.pictures, None)
+    if _outweighs(tree.pictures, tree.folders):
+        raise ValueError(
+            f"{tree.path} has {counted(len(tree.pictures), 'picture')} outside its class folders "
+            f"({listed([folder.name for folder in tree.folders], 5)}), such as {tree.pictures[0].name!r}. "
+            "Move each into the folder of its class, or elsewhere."
+        )
+    _pass_over_loose(tree)
+    paths: list[Path] = []
+    labels: list[str] = []
+    for folder in tree.folders:
+        label = folder.name if folder.name in classes else spellings.get(folder.name.casefold(), folder.name)
+        paths += folder.all_pictures()
+        labels += [label] * (len(paths) - len(labels))
+    return Listing(paths, labels)
+
+
+def _outweighs(loose: list[Path], folders: list[Tree]) -> bool:
+    """Whether there are enough loose pictures to be a class, and not just a preview or a chart."""
+    return bool(loose) and len(loose) >= min(len(folder.all_pictures()) for folder in folders)
+
+
+def _pass_over_loose(tree: Tree) -> None:
+    if tree.pictures:
+        names = listed([path.name for path in tree.pictures], 5)
+        _note(f"Passed over {counted(len(tree.pictures), 'picture')} in {tree.path}, outside any class: {names}.")
+
+
+def _note(message: str) -> None:
+    warnings.warn(message, DataNote, stacklevel=3)

@@ -1,0 +1,91 @@
+"""Opens a picture file by its content, reading no more than its header."""
+
+import importlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from PIL import Image, ImageFile
+
+MOST_PIXELS = 250_000_000  # the largest phone cameras take 200 million
+# Pillow knows more, but some have no signature to tell them from other files, and EPS would run Ghostscript.
+_FORMATS = {
+    "JPEG": ("Jpeg", ".jpg .jpeg .jpe .jfif .mpo"),
+    "PNG": ("Png", ".png .apng"),
+    "BMP": ("Bmp", ".bmp"),
+    "GIF": ("Gif", ".gif"),
+    "TIFF": ("Tiff", ".tif .tiff"),
+    "PPM": ("Ppm", ".pbm .pgm .ppm .pnm .pfm"),
+    "WEBP": ("WebP", ".webp"),
+    "JPEG2000": ("Jpeg2K", ".jp2 .j2k"),
+    "AVIF": ("Avif", ".avif"),
+}
+_EXTENSIONS = (".heic", ".heif", ".hif", *(each for _, extensions in _FORMATS.values() for each in extensions.split()))
+_RAW_EXTENSIONS = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".pef", ".srw")  # TIFF outside, with only a preview readable
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs", b"mif1", b"msf1")
+
+for _plugin, _ in _FORMATS.values():
+    importlib.import_module(f"PIL.{_plugin}ImagePlugin")
+
+
+class MissingDecoderError(ValueError):
+    """The file may be sound, so it is never skipped as unreadable."""
+
+
+class TooLargeError(ValueError):
+    """The picture is past the limit."""
+
+
+@contextmanager
+def opened(path: str) -> Iterator[ImageFile.ImageFile]:
+    with open(path, "rb") as file:  # noqa: PTH123 (a Path costs as much as a small picture's header)
+        image = _identified(file, path)
+        try:
+            if image.width * image.height > MOST_PIXELS:
+                raise TooLargeError(
+                    f"it is {image.width:,} x {image.height:,} pixels, and the limit is {MOST_PIXELS:,} in all"
+                )
+            yield image
+        finally:
+            image.close()
+
+
+def is_picture(path: str) -> bool:
+    """Whether a file is meant as a picture: by its name, so that a damaged one is reported, or else by its header."""
+    name = path.lower()
+    if name.endswith(_EXTENSIONS):
+        return True
+    if name.endswith(_RAW_EXTENSIONS) or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    try:
+        with opened(path):
+            return True
+    except (MissingDecoderError, TooLargeError):
+        return True
+    except Exception:  # Pillow's readers raise many kinds
+        return False
+
+
+def _identified(file: BinaryIO, path: str) -> ImageFile.ImageFile:
+    """As `Image.open`, whose own pixel limit is too low for phones and can be raised only for the whole process."""
+    start = file.read(32)
+    file.seek(0)
+    if not start:
+        raise ValueError("the file is empty")
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start:
+        return _heif(file, path)
+    for name in _FORMATS:
+        reader, accepts = Image.OPEN[name]
+        if accepts and accepts(start) is True:
+            return reader(file, "")
+    raise ValueError(f"it starts with {start[:12]!r}, which is none of {', '.join(_FORMATS)} or HEIC")
+
+
+def _heif(file: BinaryIO, path: str) -> ImageFile.ImageFile:
+    try:
+        from pillow_heif.as_plugin import HeifImageFile
+    except ImportError:
+        raise MissingDecoderError(f"{path!r} is a HEIC picture. To read it, run: pip install 'ranvier[heic]'") from None
+    image: ImageFile.ImageFile = HeifImageFile(file)
+    return image
