@@ -2,6 +2,7 @@
 
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
+from ranvier.layers.latent import Latent
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
 from ranvier.layers.spatial import (
     Augment,
@@ -33,6 +34,7 @@ __all__ = [
     "FocusedDense",
     "GlobalAvgPool",
     "GlobalMaxPool",
+    "Latent",
     "Layer",
     "LayerNorm",
     "MaxPool1D",
