@@ -35,14 +35,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         fitted, networks = self._fitted(training_state)
         parts = {name: network.to_contents(training_state and name != "model") for name, network in networks.items()}
+        arrays = {name: each for name, each in fitted.items() if getattr(each, "dtype", None) == np.float32}
         description = {
             "kind": next(kind.__name__ for kind in type(self).__mro__ if kind.__module__.startswith("ranvier.")),
-            "parameters": {name: _encoded(value) for name, value in self.get_params(deep=False).items()},
-            "fitted": fitted,
+            "parameters": {name: _encoded(value) for name, value in self._saved_parameters().items()},
+            "fitted": {name: each for name, each in fitted.items() if name not in arrays},
             "networks": {name: part.description for name, part in parts.items()},
             "metadata": self.metadata,
         }
         tensors = {f"{name}/{key}": tensor for name, part in parts.items() for key, tensor in part.tensors.items()}
+        tensors |= {f"fitted/{name}": np.ascontiguousarray(array) for name, array in arrays.items()}
         file.write(path, file.Contents(snapshot.as_json(description), tensors))
 
     @classmethod
@@ -53,12 +55,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             name: Network.from_contents(file.Contents(part, _within(tensors, f"{name}/")))
             for name, part in description["networks"].items()
         }
-        estimator._restore(description["fitted"], networks)
+        estimator._restore(description["fitted"] | _within(tensors, "fitted/"), networks)
         estimator.metadata.update(description["metadata"])
         return estimator
 
+    def _saved_parameters(self) -> Record:
+        return self.get_params(deep=False)  # type: ignore[no-any-return]
+
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
-        """All that `_restore` needs. The network that predicts is called "model"."""
+        """All that `_restore` needs. The network that predicts is called "model". Float32 arrays become tensors."""
         raise NotImplementedError
 
     def _restore(self, fitted: Record, networks: Networks) -> None:

@@ -16,9 +16,10 @@ from ranvier.backends.native import Store
 from ranvier.files import PathLike
 from ranvier.graph import Shape, sizes_text
 from ranvier.layers import BatchNorm, Layer
+from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
-from ranvier.network import file, snapshot
+from ranvier.network import file, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Examples, as_numbers, examples, features, refuse_not_finite
@@ -53,9 +54,9 @@ class Network:
         l2: float = 0.0,
         seed: int = 0,
     ) -> None:
-        self._start(define(layers, input_shape, loss, optimizer, l1, l2), seed)
+        self._start(define(layers, input_shape, loss, optimizer, l1, l2), seed, {})
 
-    def _start(self, model: Model, seed: int) -> None:
+    def _start(self, model: Model, seed: int, given: Weights) -> None:
         seed = snapshot.check_seed(seed)
         size = 2 * Store.bytes_for(model.weight_shapes) + Store.bytes_for(model.moment_shapes)
         require_memory(size, f"A network of {count_parameters(model):,} parameters", _TOO_LARGE)
@@ -63,14 +64,46 @@ class Network:
         for name, parameter in model.scope.parameters.items():
             # A stream for each name, so that adding a layer of another kind leaves the others' weights as they were.
             generator = np.random.default_rng([seed, *name.encode()])
-            weights[name] = parameter.initializer.draw(generator, parameter.variable.shape)
+            shape = parameter.variable.shape
+            weights[name] = given[name] if name in given else parameter.initializer.draw(generator, shape)
         self._adopt(snapshot.Snapshot(model, seed, State(weights, Store(model.moment_shapes)), {}))
 
     def restarted(self, seed: int) -> Network:
         """An untrained network like this one, with another seed. The two share their compiled code."""
         network = type(self).__new__(type(self))
-        network._start(self._model, seed)
+        network._start(self._model, seed, {})
         network._engine = self._engine
+        return network
+
+    def with_head(
+        self,
+        layers: Iterable[Layer],
+        loss: LossLike | None = None,
+        optimizer: str | Optimizer | None = None,
+        *,
+        keep: str | None = None,
+        freeze: bool = True,
+        seed: int | None = None,
+    ) -> Network:
+        """A new network for another task: this one's first layers with their weights, then `layers`, untrained.
+
+        keep: the name of the last layer to keep. By default, all before the last Dense are kept.
+        freeze: whether the kept layers stay as they are, until `unfreeze`.
+        The loss, optimizer and seed are this network's unless given. So are the penalties.
+        """
+        kept = transfer.trunk(self._model, keep)
+        within = self._within(list(kept))
+        changes: dict[str, Any] = {
+            "layers": [*kept.values(), *as_layers(layers)],
+            "loss": self.loss if loss is None else loss,
+            "optimizer": self.optimizer if optimizer is None else optimizer,
+            "frozen": [name for name in self.layers if freeze and name in within],
+        }
+        store, parameters = self._state.predicting, self._model.scope.parameters
+        # Layers are numbered in order, so the kept ones have the same names in both networks.
+        weights = {name: store[name] for name, parameter in parameters.items() if parameter.layer in within}
+        network = type(self).__new__(type(self))
+        network._start(define(**self._model.definition() | changes), self.seed if seed is None else seed, weights)
         return network
 
     def _adopt(self, parts: snapshot.Snapshot) -> None:
