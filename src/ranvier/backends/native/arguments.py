@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.narrow import stored_shape
-from ranvier.backends.native.sources import Format, Source
+from ranvier.backends.native.sources import Format, Source, column_stride
 from ranvier.backends.native.store import Store, place
 from ranvier.backends.native.threads import YIELD_CORE
 from ranvier.backends.native.values import Int, Pointer
@@ -66,7 +66,7 @@ class Signature:
             array = inputs[name]
             if (array.shape[1:], Format.of(array)) != expected or len(array) < header.rows:
                 raise ValueError(f"The program was compiled for another kind of array than this {name}.")
-            words += array.ctypes.data, array.strides[0], array.strides[-1]
+            words += array.ctypes.data, array.strides[0], column_stride(array)
         words += [output.ctypes.data for output in outputs]
         return struct.pack(f"{len(words)}q", *words)
 
@@ -93,7 +93,7 @@ class Arguments:
         (store, offset), layout = self._variables[variable.name], Layout.of(variable.shape)
         if stored_shape(self.signature.stores[store][variable.name]) != variable.shape:
             raise ValueError(f"{variable} is stored with another shape.")
-        return View(self.code, self.code.advance(self.pointer(("store", store)), offset), layout.rows, layout.columns)
+        return View.of(self.code, self.code.advance(self.pointer(("store", store)), offset), layout)
 
     def source(self, name: str) -> Source:
         _, form = self.signature.inputs[name]

@@ -221,6 +221,9 @@ class Code:
     def minimum(self, a: Index, b: Index) -> Index:
         return min(a, b) if isinstance(a, int) and isinstance(b, int) else self.select(self.less(a, b), a, b)
 
+    def maximum(self, a: Index, b: Index) -> Index:
+        return self.select(self.less(a, b), b, a)
+
     # Vectors
 
     def constant(self, value: float) -> Vector:
@@ -258,6 +261,14 @@ class Code:
             count = count.offset
         return self.pure("ptr", f"getelementptr {kind}, ptr {pointer}, i64 {count}") if count else pointer
 
+    def advance_all(self, pointers: Sequence[Pointer], count: Index) -> list[Pointer]:
+        """Several pointers by one count, which is left for the processor to add as it loads."""
+        if isinstance(count, int) or len(set(pointers)) == 1:
+            return [self.advance(pointer, count) for pointer in pointers]
+        hidden = self.pure("i64", f"freeze i64 {count.register}")
+        moved = (self.pure("ptr", f"getelementptr float, ptr {pointer}, i64 {hidden}") for pointer in pointers)
+        return [self.advance(pointer, count.offset) for pointer in moved]
+
     def load(self, pointer: Pointer) -> Vector:
         return Vector(self, self.compute(self.floats, f"load {self.floats}, ptr {pointer}, align 4"))
 
@@ -272,10 +283,10 @@ class Code:
             vector = self.pure(self.floats, f"insertelement {self.floats} {vector}, float {value}, i32 {lane}")
         return Vector(self, vector)
 
-    def load_index(self, pointer: Pointer, count: int) -> Int:
-        """A float as a whole number below `count`, whatever it holds."""
+    def load_index(self, pointer: Pointer, count: int, least: int = 0) -> Int:
+        """A float as a whole number from `least` and below `count`, whatever it holds."""
         value = self.compute("float", f"load float, ptr {pointer}, align 4")
-        for predicate, bound in (("ogt", float_text(0)), ("olt", float_text(count))):
+        for predicate, bound in (("ogt", float_text(least)), ("olt", float_text(count))):
             within = self.pure("i1", f"fcmp {predicate} float {value}, {bound}")
             value = self.pure("float", f"select i1 {within}, float {value}, float {bound}")
         whole = Int(self, self.pure("i64", f"fptosi float {value} to i64"))

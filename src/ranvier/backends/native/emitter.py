@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ranvier.backends.native import indexing, jit, kernels, randomness, team, tiles
+from ranvier.backends.native import jit, kernels, loops, randomness, team, tiles
 from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
 from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, Kind
-from ranvier.backends.native.plan import BY_BATCH, PRIVATE, Plan, Split
+from ranvier.backends.native.plan import BY_BATCH, BY_IMAGE, PRIVATE, Plan, Split
 from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
@@ -68,19 +68,17 @@ class _Turn:
         self.rows = code.minimum(self.batch_size, self.left)
         self.memory = given.pointer("arena")
         self.scratch = code.advance(self.memory, part * arena.part_size + arena.shared_size)
-        if plan.shards:
-            self.shard_rows = (self.rows + (plan.shards * PANEL - 1)) // (plan.shards * PANEL) * PANEL
-            self.shards = (self.shard_rows + self.rows - 1) // self.shard_rows
 
     def emit(self) -> None:
         for number, phase in enumerate(self.plan.phases):
-            by_batch = [kernel for kernel in phase if self.plan.split[kernel] == BY_BATCH]
-            private = [kernel for kernel in phase if self.plan.split[kernel] == PRIVATE]
+            splits = self.plan.split
+            whole = [kernel for kernel in phase if splits[kernel] not in (BY_BATCH, BY_IMAGE)]
             with self.code.when(self.code.equal(self.phase, number)):
-                for kernel in [*private, *(kernel for kernel in phase if kernel not in by_batch + private)]:
+                for kernel in sorted(whole, key=lambda kernel: splits[kernel] != PRIVATE):
                     self._call(kernel, _Block(0, self.rows))
-                if by_batch:
-                    self._in_blocks(by_batch)
+                for split in (BY_BATCH, BY_IMAGE):
+                    if chosen := [kernel for kernel in phase if splits[kernel] == split]:
+                        self._in_blocks(chosen, split)
 
     def _share(self, count: Index, granule: int) -> tuple[Index, Index]:
         """This part's start and stop in range(count). The first parts get the odd granules."""
@@ -88,22 +86,29 @@ class _Turn:
         start, stop = ((self.parts + (self.part + end) * granules - 1) // self.parts * granule for end in (0, 1))
         return start, self.code.minimum(stop, count)
 
-    def _in_blocks(self, by_batch: list[Kernel]) -> None:
-        code, plan = self.code, self.plan
-        for shard in code.range(*self._share(self.shards, 1)) if plan.shards else [0]:
-            if plan.shards:
-                start = shard * self.shard_rows
-                stop = code.minimum(start + self.shard_rows, self.rows)
+    def _shards(self, split: Split) -> tuple[Index, Index]:
+        """How many this batch has, and the rows in each."""
+        round_of_granules = self.plan.shards_of[split] * split.granule
+        rows = (self.rows + (round_of_granules - 1)) // round_of_granules * split.granule
+        return (rows + self.rows - 1) // rows, rows
+
+    def _in_blocks(self, chosen: list[Kernel], split: Split) -> None:
+        code, size, is_sharded = self.code, self.plan.most_rows(chosen[0]), self.plan.shards_of[split]
+        for shard in code.range(*self._share(self._shards(split)[0], 1)) if is_sharded else [0]:
+            if is_sharded:
+                start = shard * self._shards(split)[1]
+                stop = code.minimum(start + self._shards(split)[1], self.rows)
             else:
-                start, stop = self._share(self.rows, PANEL)
-            for first in code.range(start, stop, plan.block):
-                block = _Block(first, code.minimum(stop - first, plan.block), shard, code.equal(first, start))
-                for kernel in by_batch:
+                start, stop = self._share(self.rows, split.granule)
+            for first in code.range(start, stop, size):
+                count = 1 if size == 1 and split == BY_IMAGE else code.minimum(stop - first, size)
+                block = _Block(first, count, shard, code.equal(first, start))
+                for kernel in chosen:
                     self._call(kernel, block)
 
     def _buffer(self, buffer: Buffer) -> View:
         origin = self.code.advance(self.scratch if buffer.in_part else self.memory, buffer.offset)
-        return View(self.code, origin, buffer.layout.rows, buffer.layout.columns)
+        return View.of(self.code, origin, buffer.layout)
 
     def _view(self, node: Node, block: _Block) -> View:
         if isinstance(node, Variable):
@@ -114,7 +119,7 @@ class _Turn:
             return View(self.code, origin, Axis(0), Axis(0))
         buffer = self.arena.values[node]
         view = self._buffer(buffer)
-        return view.starting_at(block.first) if node.batched and not buffer.in_part else view
+        return view.starting_at(block.first * node.pixels) if node.batched and not buffer.in_part else view
 
     def _span(self, split: Split) -> Span:
         return Span(*self._share(split.size, split.granule), split.size)
@@ -125,10 +130,14 @@ class _Turn:
         rows = self._span(split) if split.by == "rows" else Span.of(shape[0] if len(shape) == 2 else 1)
         is_cut = split.by == "columns" and kernel.kind is not Kind.SLICE
         columns = self._span(split) if is_cut else Span.of(shape[-1] if shape else 1)
-        spare = self.code.advance(self.scratch, self.arena.transposed_offset)
-        rows, width = batch if batched else rows, plan.tile_width_of(kernel)
+        if batched:
+            rows = Span(0, batch.stop * math.prod(shape[:-1]), batch.most * math.prod(shape[:-1]))
+        room = [
+            self.code.advance(self.scratch, at) for at in (0, self.arena.transposed_offset, self.arena.canvas_offset)
+        ]
+        width, crosses_cores = plan.tile_width_of(kernel), plan.crosses_cores(kernel)
         call = kernels.Call(
-            self.code, kernel, batch, block.first, rows, columns, width, self.scratch, spare, plan.crosses_cores(kernel)
+            self.code, kernel, batch, block.first, rows, columns, width, room[0], room[1], room[2], crosses_cores
         )
         for node in kernel.reads:
             if isinstance(node, Random):
@@ -144,8 +153,9 @@ class _Turn:
 
     def _reader(self, node: Input, block: _Block) -> RowReader:
         code, source, ahead = self.code, self.given.source(node.name), None
-        if source.order and source.format.packed and not self.plan.prefetcher:
-            ahead = code.select(code.less(self.left, block.first + block.count + _PREFETCH_ROWS), 0, _PREFETCH_ROWS)
+        if source.order and source.format.packed and (node.grid or not self.plan.prefetcher):
+            rows = block.count if node.grid else _PREFETCH_ROWS
+            ahead = code.select(code.less(self.left, block.first + block.count + rows), 0, rows)
         fault = None if node.may_be_missing else code.advance(self.memory, FAULT_OFFSET)
         return RowReader(source, self.done + block.first, ahead, fault)
 
@@ -159,7 +169,12 @@ class _Turn:
         turns *= plan.split[host.kernel].size // tiles.UNROLL if is_slice else 1
         for kernel in plan.kernels if is_slice or host.kernel is plan.prefetcher else ():
             node, split = kernel.root, plan.split[kernel]
-            if kernel.kind is not Kind.GATHER or not isinstance(node, Input) or (is_slice and split == BY_BATCH):
+            if (
+                kernel.kind is not Kind.GATHER
+                or not isinstance(node, Input)
+                or node.grid
+                or (is_slice and split == BY_BATCH)
+            ):
                 continue
             if split == BY_BATCH:
                 rows, columns, share = self._share(self.rows, PANEL), Span.of(math.prod(node.shape)), 1.0
@@ -182,16 +197,16 @@ class _Turn:
         wanted = "true"
         match kernel.kind:
             case Kind.GATHER if isinstance(root, Input):
-                granule = call.columns.most if split == BY_BATCH else split.granule
+                granule = split.granule if split.by == "columns" else call.columns.most
                 write = partial(kernels.gather, call, self._reader(root, block), granule)
             case Kind.ELEMENTWISE:
                 write = partial(kernels.elementwise, call)
             case Kind.PRODUCT:
                 write = partial(kernels.multiply, call, list(self._lookaheads(call)))
             case Kind.PICK | Kind.SPREAD:
-                write = partial(indexing.LOOPS[type(root)], call)
+                write = partial(loops.write, call)
             case Kind.SHARD:
-                write = partial(kernels.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
+                write = partial(loops.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
             case Kind.SLICE:
                 write = partial(
                     kernels.multiply_slices,
@@ -202,12 +217,13 @@ class _Turn:
                     list(self._lookaheads(call)),
                 )
             case Kind.TOTAL:
-                count = self.arena.pieces[root].copies if root.batched else self.shards
+                shared = BY_IMAGE if root.operands[0].grid else BY_BATCH
+                count = self.arena.pieces[root].copies if root.batched else self._shards(shared)[0]
                 write = partial(kernels.add_pieces, call, self._pieces(root, block), count)
             case _:
                 # A batched output has an entry for each row. Any other has one for each step, from the first part.
                 entry = self.done + block.first if root.batched else self.step
-                array = code.advance(self.given.output(kernel.output_name), entry * call.columns.most)
+                array = code.advance(self.given.output(kernel.output_name), entry * math.prod(root.shape))
                 write = partial(kernels.write_output, call, array)
                 wanted = wanted if root.batched else code.equal(self.part, 0)
         with code.when(wanted):

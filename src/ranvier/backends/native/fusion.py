@@ -3,12 +3,33 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ranvier.graph import Graph, Input, Lookup, Map, Node, Product, Put, Reduce, Scatter, Take, Variable
+from ranvier.backends.native import elementary
+from ranvier.graph import (
+    Convolve,
+    Form,
+    Graph,
+    Input,
+    Lookup,
+    Map,
+    Node,
+    Product,
+    Put,
+    Random,
+    Reduce,
+    Reshape,
+    Scatter,
+    Shift,
+    Take,
+    Variable,
+    Windowed,
+)
 from ranvier.graph.nodes import Extent
+
+_MOST_STEPS_IN_A_CONVOLUTION = 6  # such as batch norm, a residual sum and ReLU
 
 
 class Kind(Enum):
@@ -18,7 +39,7 @@ class Kind(Enum):
     SHARD = auto()  # one shard's part of a batch-wide sum
     SLICE = auto()  # a product over each slice of its depth
     TOTAL = auto()  # the shards or slices added in order, then maps
-    PICK = auto()  # values read at indices, then maps
+    PICK = auto()  # values made from those at other places, then maps
     SPREAD = auto()  # values added at indices
     OUTPUT = auto()  # to the caller's array
 
@@ -36,6 +57,11 @@ class Kernel:
     @property
     def root(self) -> Node:
         return self.nodes[0]
+
+    @property
+    def works_on_images(self) -> bool:
+        operands = () if self.kind in (Kind.TOTAL, Kind.OUTPUT) else self.root.operands
+        return any(node.grid for node in (self.root, *operands))
 
     @property
     def reductions(self) -> list[Reduce]:
@@ -59,7 +85,15 @@ def is_feature_reduction(node: Node) -> bool:
 
 
 def is_sum_over_rows(node: Node) -> bool:
-    return isinstance(node, Scatter | Reduce | Product) and not node.batched and not is_feature_reduction(node)
+    return (
+        isinstance(node, Scatter | Reduce | Product | Convolve) and not node.batched and not is_feature_reduction(node)
+    )
+
+
+def is_short(nodes: Iterable[Node], most_steps: int) -> bool:
+    """Whether their maps are cheap to write once for each register of a tile."""
+    operations = [name for node in nodes if isinstance(node, Map) for name in node.formula.operations()]
+    return len(operations) <= most_steps and elementary.LONG.isdisjoint(operations)
 
 
 def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
@@ -68,7 +102,7 @@ def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
     for node in graph.nodes():
         if isinstance(node, Input):
             fuser.start(Kind.GATHER, node)
-        elif isinstance(node, Take | Lookup):
+        elif isinstance(node, Take | Lookup | Windowed | Reshape | Shift) and node.batched:
             fuser.start(Kind.PICK, node)
         elif isinstance(node, Put | Scatter):
             fuser.start(Kind.SPREAD, node)
@@ -132,8 +166,12 @@ class _Fuser:
             return False
         if kernel.kind is Kind.SPREAD:
             return False  # no element is final until the last is added
-        if kernel.kind is Kind.GATHER and not shape:
-            return False  # its loop takes one row at a time, while maps take a vector of rows
+        if kernel.kind is Kind.GATHER and len(shape) != 1:
+            return False  # its loop takes one row of the array at a time, while maps take a vector of rows, or a pixel
+        if isinstance(kernel.root, Convolve) and kernel.root.form is Form.PLAIN:
+            is_noisy = any(isinstance(operand, Random) for operand in node.operands)
+            if is_noisy or not is_short([*kernel.nodes, node], _MOST_STEPS_IN_A_CONVOLUTION):
+                return False  # its tiles are finished in registers
         if is_feature_reduction(node) and not (batched and kernel.kind in (Kind.ELEMENTWISE, Kind.GATHER)):
             return False
         if kernel.reductions and (not batched or any(operand in kernel.reductions for operand in node.operands)):

@@ -1,11 +1,8 @@
 """The loops of nodes that go where an index says. Every index is clamped, so no value can lead outside a matrix."""
 
-from collections.abc import Callable
-
 from ranvier.backends.native import tiles
-from ranvier.backends.native.kernels import Call
+from ranvier.backends.native.kernels import Call, clear
 from ranvier.backends.native.views import PANEL, View
-from ranvier.graph import Lookup, Put, Scatter, Take
 
 
 def take(call: Call) -> None:
@@ -57,13 +54,26 @@ def scatter(call: Call) -> None:
                     table[entry, column] += call.views[x][row, column]
 
 
+def shift(call: Call) -> None:
+    """y[image, i, j] = x[image, i - down, j - right], mirrored first or not"""
+    code, (x, *moves) = call.code, call.kernel.root.operands
+    height, width = x.grid
+    for image in code.range(0, call.batch.stop):
+        down, right, mirrored = (
+            code.load_index(call.views[move].address(image, 0), most + 1, least)
+            for move, most, least in zip(moves, (height, width, 1), (-height, -width, 0), strict=True)
+        )
+        for i in code.range(0, height):
+            line = image * height + code.minimum(code.maximum(i - down, 0), height - 1)
+            for j in code.range(0, width):
+                moved = code.minimum(code.maximum(j - right, 0), width - 1)
+                source = line * width + code.select(code.equal(mirrored, 1), width - 1 - moved, moved)
+                for panel, size in tiles.groups(code, call.columns, PANEL):
+                    for column in (panel + lane for lane in range(0, size, code.lanes)):
+                        call.finish((image * height + i) * width + j, column, call.views[x][source, column])
+
+
 def _cleared(call: Call) -> View:
-    code, result = call.code, call.destinations[call.kernel.root][0]
-    for panel, width in tiles.groups(code, call.columns, PANEL):
-        for row in code.range(0, call.rows.stop):
-            for lane in range(0, width, code.lanes):
-                result[row, panel + lane] = code.constant(0.0)
+    result = call.destinations[call.kernel.root][0]
+    clear(call, result)
     return result
-
-
-LOOPS: dict[type, Callable[[Call], None]] = {Take: take, Put: put, Lookup: look_up, Scatter: scatter}

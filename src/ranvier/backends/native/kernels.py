@@ -5,20 +5,20 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ranvier.backends.native import elementary, randomness, tiles
 from ranvier.backends.native.code import Code
-from ranvier.backends.native.fusion import Kernel
+from ranvier.backends.native.fusion import Kernel, is_short
 from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.tiles import Meanwhile, Span
 from ranvier.backends.native.values import Flag, Index, Int, Pointer, Vector
-from ranvier.backends.native.views import PANEL, Axis, View, round_up
+from ranvier.backends.native.views import MOST_PACKED, PANEL, Axis, View, round_up
 from ranvier.graph import Form, Map, Node, Position, Product, Random
 
 _MOST_STEPS_IN_REGISTERS = 3  # such as a bias and ReLU; longer code costs more to compile than it saves
 _MOST_LINES_PER_ROW = 8
-_REDUCTIONS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
+REDUCTIONS: dict[str, tuple[float, Callable[[Vector, Vector], Vector]]] = {
     "sum": (0.0, operator.add),
     "max": (-math.inf, Vector.maximum),
 }
@@ -37,6 +37,7 @@ class Call:
     tile_width: int
     parking: Pointer
     spare: Pointer  # room for one tile's transposed weights
+    canvas: Pointer  # room for a copy of a block's maps
     crosses_cores: bool
     views: dict[Node, View] = field(default_factory=dict)
     destinations: dict[Node, list[View]] = field(default_factory=dict)
@@ -46,9 +47,13 @@ class Call:
         if isinstance(node, Position):
             return self.code.count_from(column).converted()
         if isinstance(node, Random):
-            return randomness.uniform(self.keys[node], (row + self.first_row) * math.prod(node.shape) + column)
+            row += self.first_row * node.pixels
+            return randomness.uniform(self.keys[node], row * math.prod(node.shape[-1:]) + column)
+        shape = self.kernel.extent[1]
+        if node.batched and not node.shape and len(shape) > 1:
+            row //= math.prod(shape[:-1])
         # With one number a row, a vector runs down the rows. Otherwise that number is broadcast along its row.
-        broadcast = not node.shape and not (node.batched and not self.kernel.extent[1])
+        broadcast = node.shape != shape if node.grid else not node.shape and not (node.batched and not shape)
         return self.views[node].splat(row, column) if broadcast else self.views[node][row, column]
 
     def finish(self, row: Index, column: Index, root: Vector | None = None) -> dict[Node, Vector]:
@@ -83,6 +88,14 @@ def elementwise(call: Call, source: Callable[[Index, Index], Vector] | None = No
                     call.finish(row, panel + lane, source and source(row, panel + lane))
 
 
+def clear(call: Call, result: View) -> None:
+    code = call.code
+    for panel, width in tiles.groups(code, call.columns, PANEL):
+        for row in code.range(0, call.rows.stop):
+            for lane in range(0, width, code.lanes):
+                result[row, panel + lane] = code.constant(0.0)
+
+
 def _exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None) -> Iterator[tuple[Index, int]]:
     """Each vector of a row, with the number of its lanes that are real."""
     whole = width // PANEL * PANEL
@@ -94,7 +107,7 @@ def _exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None)
 def _row_by_row(call: Call, start: Index, width: int, reader: RowReader | None = None) -> None:
     """Maps and reductions along `width` columns of each row, which `reader` may first fetch from the caller's array."""
     code, reductions = call.code, call.kernel.reductions
-    rules = [_REDUCTIONS[node.how] for node in reductions]
+    rules = [REDUCTIONS[node.how] for node in reductions]
     # Adding 0 * x leaves a probe at 0 unless x is NaN or infinite. There are several, so as not to wait on one.
     zero = code.constant(0.0)
     probes = [zero] * (PANEL // code.lanes if reader else 0)
@@ -111,9 +124,7 @@ def _row_by_row(call: Call, start: Index, width: int, reader: RowReader | None =
                 continue
             values = call.finish(row, start + column, root)
             for index, (node, (neutral, combine)) in enumerate(zip(reductions, rules, strict=True)):
-                term = values[node.operands[0]]
-                if real < code.lanes:
-                    term = (code.count_from(0).converted() < real).choose(term, neutral)
+                term = values[node.operands[0]].first(real, neutral)
                 carried[index] = combine(term, carried[index]) if isinstance(column, Int) or column else term
         for node, (_, combine), value in zip(reductions, rules, carried, strict=False):
             for view in call.destinations[node]:
@@ -133,6 +144,14 @@ def _across(value: Vector, combine: Callable[[Vector, Vector], Vector], width: i
 
 
 def gather(call: Call, reader: RowReader, granule: int) -> None:
+    root = call.kernel.root
+    if root.grid and root.shape[-1] <= MOST_PACKED:
+        # Packed maps lie as the caller's do, so each is read as one long row.
+        granule = math.prod(root.shape)
+        images = [View(call.code, view.origin, Axis(granule), Axis(1), granule) for view in call.destinations[root]]
+        call = replace(call, rows=call.batch, columns=Span.of(granule), destinations={root: images})
+    elif root.grid:
+        reader = replace(reader, pixels=root.pixels, channels=root.shape[-1])
     for start, width in tiles.groups(call.code, call.columns, granule):
         _row_by_row(call, start, width, reader)
 
@@ -142,9 +161,7 @@ def _sums(
 ) -> Iterator[tuple[Index, Index, Vector]]:
     """Each vector of a @ b, a tile's width at a time."""
     code, root = call.code, call.kernel.root
-    operations = [name for node in call.kernel.nodes if isinstance(node, Map) for name in node.formula.operations()]
-    is_short = len(operations) <= _MOST_STEPS_IN_REGISTERS and elementary.LONG.isdisjoint(operations)
-    parking = None if root.batched and is_short else call.parking
+    parking = None if root.batched and is_short(call.kernel.nodes, _MOST_STEPS_IN_REGISTERS) else call.parking
     for start, width in tiles.groups(code, call.columns, call.tile_width):
         if isinstance(root, Product) and root.form is Form.TRANSPOSED:
             panel = View(code, call.spare, Axis(call.tile_width), Axis(1))
@@ -184,7 +201,7 @@ def _factors(call: Call) -> tuple[View | None, View, Index]:
     """The kernel's first node as a, b and a depth. A sum over rows is a product with ones."""
     root = call.kernel.root
     first, b = root.operands[0], call.views[root.operands[-1]]
-    depth = call.batch.stop if first.batched and not root.batched else first.shape[0]
+    depth = call.batch.stop * first.pixels if first.batched and not root.batched else first.shape[0]
     if not isinstance(root, Product):
         return None, b, depth
     return call.views[first].transposed() if root.form is Form.OUTER else call.views[first], b, depth
@@ -231,6 +248,16 @@ def add_pieces(call: Call, piece: Callable[[Index], View], count: Index) -> None
         return carried[0]
 
     elementwise(call, total)
+
+
+def reshape(call: Call) -> None:
+    """By way of a copy without padding. Each vector's spare lanes are overwritten by the next."""
+    code, (x,) = call.code, call.kernel.root.operands
+    old, new = (View(code, call.canvas, Axis(node.shape[-1]), Axis(1)) for node in (x, call.kernel.root))
+    for row in code.range(0, call.batch.stop * x.pixels):
+        for column, _ in _exact_vectors(code, x.shape[-1]):
+            old[row, column] = call.views[x][row, column]
+    elementwise(call, lambda row, column: new[row, column])
 
 
 def write_output(call: Call, array: Pointer) -> None:

@@ -18,35 +18,42 @@ from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
-from ranvier.graph import Form, Graph, Node, Product, Reduce, in_order
+from ranvier.graph import Convolve, Form, Graph, Node, Product, Reduce, in_order
 
 _ROWS_PER_SHARD = 128
 _FEWEST_SHARDS, _MOST_SHARDS = 4, 16
 _LEAST_SLICE, _MOST_SLICES = 256, 8
 _LONG_PRODUCT = 1 << 19  # multiply-adds
 _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache beside a block of rows
+_IMAGES_PER_SHARD = 8
+_CACHED_MAP = 1 << 14  # floats in a block's largest map, of which a phase has several
+_MOST_CARRIED = 1 << 22  # floats that prediction keeps from one phase to the next
 
 
 @dataclass(frozen=True)
 class Split:
-    """A part takes some rows of the batch, some columns, some rows of a matrix, or does everything for itself."""
+    """A part takes rows or images of the batch, columns, or rows of a matrix; or does everything for itself."""
 
-    by: Literal["batch", "columns", "rows", "nothing"]
+    by: Literal["batch", "images", "columns", "rows", "nothing"]
     size: int = 0
     granule: int = PANEL
 
 
-BY_BATCH, PRIVATE = Split("batch"), Split("nothing")
+BY_BATCH, BY_IMAGE, PRIVATE = Split("batch"), Split("images", granule=1), Split("nothing")
 
 
 class Plan:
     """`capacity` is the most rows in a batch, or None for a graph whose rows are independent and unlimited."""
 
     def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors) -> None:
+        capacity = capacity or _capacity_for_images(graph)
         self.capacity, self._learns, self._vectors = capacity, bool(graph.updates), vectors
         shards = min((capacity or 0) // _ROWS_PER_SHARD, _MOST_SHARDS)
         self.shards = shards if shards >= _FEWEST_SHARDS else 0
         self.kernels = fuse(graph, self._kind_of_sum)
+        sums_images = any(kernel.kind is Kind.SHARD and kernel.works_on_images for kernel in self.kernels)
+        wanted = min(max((capacity or 0) // _IMAGES_PER_SHARD, _FEWEST_SHARDS), _MOST_SHARDS, capacity or 0)
+        self.shards_of = {BY_BATCH: self.shards, BY_IMAGE: wanted * sums_images}
         self.producer = {node: kernel for kernel in self.kernels for node in kernel.results}
         self.readers: defaultdict[Node, list[Kernel]] = defaultdict(list)
         for kernel in self.kernels:
@@ -73,6 +80,7 @@ class Plan:
         self.phases: list[list[Kernel]] = [[] for _ in range(max(self.phase.values()) + 1)]
         for kernel, phase in self.phase.items():
             self.phases[phase].append(kernel)
+        self._image_blocks = [self._images_at_once(kernels) for kernels in self.phases]
         # While the largest weight gradient computes, the next step's rows are on their way from memory.
         gradients = [] if self.shards else [node for node in products if node.form is Form.OUTER]
         self.prefetcher = self.producer[max(gradients, key=_row_work)] if gradients else None
@@ -87,13 +95,20 @@ class Plan:
     def stays_in_block(self, node: Node) -> bool:
         """Whether a batched value is made and used up while its block of rows goes through one phase."""
         kernels = [self.producer[node], *self.readers[node]]
-        return all(
-            self.split[kernel] == BY_BATCH and self.phase[kernel] == self.phase[kernels[0]] for kernel in kernels
-        )
+        places = {(self.split[kernel], self.phase[kernel]) for kernel in kernels}
+        return len(places) == 1 and self.split[kernels[0]] in self.shards_of
 
     def most_rows(self, kernel: Kernel) -> int:
         """The most rows of the batch that one call of the kernel meets."""
+        if self.split[kernel] == BY_IMAGE:
+            return self._image_blocks[self.phase[kernel]]
         return self.block if self.split[kernel] == BY_BATCH or self.capacity is None else self.capacity
+
+    def _images_at_once(self, kernels: list[Kernel]) -> int:
+        nodes = [node for kernel in kernels for node in (*kernel.results, *kernel.reads) if node.grid]
+        largest = max((math.prod(node.shape) for node in nodes), default=1)
+        most = min((self.capacity or 1) // (self.shards_of[BY_IMAGE] or 1), _IMAGES_PER_SHARD)
+        return min(1 << max(_CACHED_MAP // largest, 1).bit_length() - 1, most)
 
     def crosses_cores(self, kernel: Kernel) -> bool:
         """Whether a product trades lines with other cores at each step, and is long enough to hide the wait."""
@@ -104,16 +119,21 @@ class Plan:
     def most_parts(self) -> int:
         """More would have nothing to do."""
         by_batch = self.shards or (-(-self.capacity // PANEL) if self.capacity else MOST_PARTS)
-        return max(by_batch, *(-(-split.size // split.granule) for split in self.split.values()))
+        by_image = (self.shards_of[BY_IMAGE] or self.capacity or 1) * (BY_IMAGE in self.split.values())
+        return max(by_batch, by_image, *(-(-split.size // split.granule) for split in self.split.values()))
 
     def tile_width_of(self, kernel: Kernel) -> int:
         """A result of one or two rows needs a wider tile to keep the processor busy."""
         split = self.split[kernel]
         batched, shape = kernel.extent
+        if isinstance(kernel.root, Convolve) and kernel.kind is not Kind.TOTAL:
+            return tile_width(self._vectors, PANEL)
         width = self.tile_width if batched else tile_width(self._vectors, shape[0] if len(shape) == 2 else 1)
         return math.gcd(width, split.granule) if split.by == "columns" and kernel.kind is Kind.PRODUCT else width
 
     def _kind_of_sum(self, node: Node) -> Kind:
+        if node.operands[0].grid:
+            return Kind.SHARD
         if not self.capacity or not node.operands[0].batched:
             return Kind.PRODUCT
         if node.batched:
@@ -131,7 +151,9 @@ class Plan:
             return None
         depth, width = node.operands[1].shape
         count = min(depth // max(_LEAST_SLICE, 2 * width), _MOST_SLICES)
-        if count < 2 or any(isinstance(earlier, Product | Reduce) for earlier in in_order(node.operands[:1])):
+        if count < 2 or any(
+            isinstance(earlier, Product | Reduce) or earlier.grid for earlier in in_order(node.operands[:1])
+        ):
             return None
         return Split("columns", depth, round_up(-(-depth // (1 << count.bit_length() - 1)), PANEL))
 
@@ -144,6 +166,8 @@ class Plan:
 
     def _choose_split(self, kernel: Kernel) -> Split:
         (batched, shape), root = kernel.extent, kernel.root
+        if kernel.works_on_images:
+            return BY_IMAGE
         if kernel.kind is Kind.SHARD:
             return BY_BATCH
         if not batched:
@@ -195,15 +219,31 @@ class Plan:
             return False
         if ours != theirs:
             return True
-        if ours == BY_BATCH or kernel.kind not in (Kind.PRODUCT, Kind.SPREAD):
+        if ours in self.shards_of or kernel.kind not in (Kind.PRODUCT, Kind.SPREAD):
             return False
         root = kernel.root
         across = root.operands if ours.by == "rows" else () if isinstance(root, Reduce) else root.operands[:1]
         return any(self.producer.get(operand) is need for operand in across)
 
 
+def _capacity_for_images(graph: Graph) -> int | None:
+    """Images go a few at a time and flat rows many at a time, in phases between which a whole batch is kept."""
+    nodes = graph.nodes()
+    if not any(node.grid for node in nodes):
+        return None
+    kept = [node for node in nodes if node.batched and not node.grid]
+    if any(node.grid and any(each.batched and not each.grid for each in node.operands) for node in nodes):
+        kept = [node for node in nodes if node.batched]
+    return min(max(_MOST_CARRIED // max(sum(math.prod(node.shape) for node in kept), 1), PANEL), 256) // PANEL * PANEL
+
+
 def _row_work(node: Node) -> int:
     """Roughly, in multiply-adds."""
+    if isinstance(node, Convolve):
+        outputs, weights = (node, node.operands[1]) if node.form is Form.PLAIN else node.operands
+        if node.form is Form.OUTER:
+            outputs, weights = node.operands[1], node
+        return outputs.pixels * weights.shape[0] * round_up(weights.shape[1], 8)
     if isinstance(node, Product):
         return math.prod(round_up(size, 8) for size in (node.shape + node.operands[0].shape)[:2])
     return 8 * round_up(math.prod(node.shape), 8) if node.batched else 0

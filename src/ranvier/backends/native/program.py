@@ -112,12 +112,15 @@ class Program:
         work, forced = self.plan.work_per_row, overrides.get().threads
         with Crew(threads) as crew:
             parts = forced or crew.useful_size(work * count, 1)
-            size = max(_WORK_PER_CALL // work, self.plan.block) * parts
+            size = max(_WORK_PER_CALL // work, self.plan.most_rows(self.plan.kernels[0])) * parts
             for start in range(0, count, size):
                 rows, length = slice(start, start + size), min(size, count - start)
                 some = {name: array[rows] for name, array in inputs.items()}
-                self._call(crew, parts, Header(length, length), stores, some, [out[rows] for out in outputs])
+                self._call(crew, parts, self._all_of(length), stores, some, [out[rows] for out in outputs])
         return outputs
+
+    def _all_of(self, rows: int) -> Header:
+        return Header(rows, min(rows, self.plan.capacity or rows))
 
     def steps_for(self, crew: Crew, batch_size: int, most_steps: int, seconds: float) -> tuple[int, int]:
         """How many threads to use next, and how many steps they should take in about `seconds`."""
@@ -195,7 +198,7 @@ class Program:
         """
         count = len(next(iter(inputs.values())))
         arena, outputs, function = self._take_arena(1), self._empty_outputs(count, 1), self._function
-        arguments = self._signature.pack(arena.address, 1, Header(count, count), [store], inputs, outputs)
+        arguments = self._signature.pack(arena.address, 1, self._all_of(count), [store], inputs, outputs)
 
         def call(_alive: object = (arena, inputs)) -> NDArray[np.float32]:
             if function.call(arguments, 0):

@@ -35,7 +35,17 @@ class Format(NamedTuple):
 
     @staticmethod
     def of(array: NDArray[Any]) -> Format:
-        return Format(array.dtype, array.ndim == 1 or array.shape[1] == 1 or array.strides[1] == array.itemsize)
+        return Format(array.dtype, column_stride(array) == array.itemsize)
+
+
+def column_stride(array: NDArray[Any]) -> int:
+    """Bytes from each value of a row to the next."""
+    if array.ndim > 2:
+        flat = array.reshape(len(array), -1)
+        if flat.ctypes.data != array.ctypes.data:
+            raise ValueError("The values of a row must be evenly spaced.")
+        array = flat
+    return array.strides[1] if array.ndim > 1 and array.shape[1] > 1 else array.itemsize
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ class Source:
         return code.advance(self.origin, self.row_stride * row, "i8")
 
     def element(self, row: Pointer, column: Index) -> Pointer:
-        return self.code.advance(row, self.column_stride * column, "i8")
+        return self.code.advance(row, self.column_stride * column if column != 0 else 0, "i8")
 
     def read(self, row: Pointer, column: Index, count: int) -> Vector:
         """`count` elements, then zeros. Touches no other memory, since the array may end at a page boundary."""
@@ -80,12 +90,18 @@ class RowReader:
     first: Index
     ahead: Index | None
     fault: Pointer | None  # set when a value is not finite, unless that is allowed
+    pixels: int = 1  # how many rows each of the array's is read as
+    channels: int = 0
 
     def row(self, number: Index) -> Callable[[Index, int], Vector]:
         """A function of (column, count) that reads from this row."""
         source = self.source
-        row = source.row_at(self.first + number)
-        later = None if self.ahead is None else source.row_at(self.first + number + self.ahead)
+        number, pixel = (number // self.pixels, number % self.pixels) if self.pixels > 1 else (number, 0)
+
+        def start(position: Index) -> Pointer:
+            return source.element(source.row_at(position), pixel * self.channels)
+
+        row, later = start(self.first + number), None if self.ahead is None else start(self.first + number + self.ahead)
 
         def read(column: Index, count: int) -> Vector:
             lane = column if isinstance(column, int) else column.offset

@@ -4,18 +4,21 @@ Each element is summed in order of depth, in one chain of multiply-adds. Its bit
 shape of the tile nor on how rows and columns are shared among threads.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.targets import Vectors
-from ranvier.backends.native.values import Index, Int, Pointer, Vector
-from ranvier.backends.native.views import PANEL, Axis, View, round_up
+from ranvier.backends.native.values import Index, Int, Pointer, Vector, multiple_of
+from ranvier.backends.native.views import PANEL, AnyAxis, Axis, Folded, View, is_even, round_up
 
 UNROLL = 4
 PARKED_ROWS = PANEL + 1
 _CACHED_ROWS = 1 << 16  # floats of `a` that the second-level cache keeps from one column of tiles to the next
+_MOST_UNROLLED_ROWS, _MOST_ADDRESSES = 32, 8
+_FEWEST = 10
 _CHAINS = 8  # independent sums that keep two multiply-add units of latency 4 busy
 
 
@@ -30,6 +33,14 @@ class Span:
     @staticmethod
     def of(count: int) -> "Span":
         return Span(0, count, count)
+
+
+class Depth(NamedTuple):
+    """The terms of a sum: `runs` of `length`. They follow each other in b, but in a each has its own start."""
+
+    length: Index
+    runs: Span = Span.of(1)
+    starts: AnyAxis = Axis(0)
 
 
 class Meanwhile(NamedTuple):
@@ -116,10 +127,12 @@ def _in_registers(
 
     for row, height in code.strides(rows.start, rows.stop, height_at):
         meanwhile.each_tile(row)
-        top = a and a.starting_at(row)
         for option in heights:
             with code.when(code.equal(height, option) if len(heights) > 1 else "true"):
-                for (line, column), total in _tile(code, top, b, depth, option, columns, meanwhile).items():
+                top = a and a.starting_at(row)
+                for (line, column), total in _tile(
+                    code, top, range(option), b, Depth(depth), columns, meanwhile
+                ).items():
                     yield row + line, column, total
 
 
@@ -130,29 +143,74 @@ def _heights(vectors: Vectors, most_rows: int, count: int) -> tuple[int, ...]:
     return (-(-most_rows // 2),) if most_rows <= 2 * heights[-1] and len(heights) > 1 else heights
 
 
-def _tile(
-    code: Code, a: View | None, b: View, depth: Index, height: int, columns: range, meanwhile: Meanwhile
-) -> dict[tuple[int, int], Vector]:
-    cells = [(line, column) for line in range(height) for column in columns]
-    sums = [code.constant(0.0)] * len(cells)
+def exact_product(
+    code: Code, a: View, b: View, rows: Span, depth: Depth, width: int
+) -> Iterator[tuple[Index, int, Vector]]:
+    """Like `product` without parking, for a span from 0. The rows of `a` may be folded, and none past it is yielded."""
+    columns = range(0, width, code.lanes)
+    tallest, line = code.target.vectors.tile_heights[0], a.rows.length if isinstance(a.rows, Folded) else 0
+    if 2 * len(columns) <= code.target.vectors.tile_vectors:
+        tallest *= 2
+    if isinstance(rows.stop, int) and rows.stop <= _MOST_UNROLLED_ROWS:
+        count = -(-rows.stop // tallest)
+        for start, stop in pairwise(rows.stop * number // count for number in range(count + 1)):
+            for (row, column), total in _tile(code, a, range(start, stop), b, depth, columns, Meanwhile()).items():
+                yield start + row, column, total
+        return
+    # A tile that stays within a line needs one address. Any other needs one for each row, and may pass the end.
+    evenly = line or multiple_of(rows.stop)
+    fitting = [height for height in range(tallest, 0, -1) if evenly % height == 0 and height * len(columns) >= _FEWEST]
+    height = fitting[0] if fitting else min(tallest, _MOST_ADDRESSES)
+    for first in code.range(0, rows.stop, height):
+        wanted = [first + row for row in range(height)]
+        read = wanted if fitting or not line else [code.minimum(row, rows.stop - 1) for row in wanted]
+        sums = _tile(code, a, read, b, depth, columns, Meanwhile())
+        for number, row in enumerate(wanted):
+            with code.when("true" if fitting or not number else code.less(row, rows.stop)):
+                yield from ((row, column, sums[number, column]) for column in columns)
 
-    def add_term(k: Index) -> None:
-        right = [b[k, column] for column in columns]
-        for line in range(height):
-            left = a.splat(line, k) if a else None
+
+def _tile(
+    code: Code, a: View | None, rows: Sequence[Index], b: View, depth: Depth, columns: range, meanwhile: Meanwhile
+) -> dict[tuple[int, int], Vector]:
+    cells = [(line, column) for line in range(len(rows)) for column in columns]
+    sums = [code.constant(0.0)] * len(cells)
+    # Rows that are a constant apart share a register.
+    starts = [a.rows.offset(row) for row in rows] if a else []
+    bases = [code.advance(a.origin, 0 if isinstance(at, int) else at.base) for at in starts] if a else []
+    constants = [at if isinstance(at, int) else at.offset for at in starts]
+
+    def add_term(run: Index, k: Index) -> None:
+        right = [b.starting_at(run * depth.length)[k, column] for column in columns]
+        lefts = code.advance_all(bases, depth.starts.offset(run) + a.columns.offset(k)) if a else []
+        for line in range(len(rows)):
+            left = code.load_splat(code.advance(lefts[line], constants[line])) if a else None
             for cell, factor in enumerate(right, line * len(columns)):
                 sums[cell] = left.multiply_add(factor, sums[cell]) if left else factor + sums[cell]
 
-    unrolled = depth // UNROLL * UNROLL
-    for k in code.range(0, unrolled, UNROLL, carrying=sums):
-        meanwhile.each_turn()
-        if a and isinstance(depth, int) and (a.columns.panel_stride or 0) * depth // PANEL > _CACHED_ROWS:
-            _prefetch_rows(a, k, height)
-        for step in range(UNROLL):
-            add_term(k + step)
-    for k in code.range(unrolled, depth, carrying=sums):
-        add_term(k)
+    length, is_run = depth.length, depth.runs.most > 1
+    unroll = _unroll_for(length) if a and is_run and is_even(a.columns) and isinstance(length, int) else UNROLL
+    unrolled = length // unroll * unroll
+    for run in code.range(depth.runs.start, depth.runs.stop, carrying=sums):
+        for k in code.range(0, unrolled, unroll, carrying=sums):
+            meanwhile.each_turn()
+            if a and not is_run and _outgrows_cache(a, length):
+                _prefetch_rows(a.starting_at(rows[0]), k, len(rows))
+            for step in range(unroll):
+                add_term(run, k + step)
+        for k in code.range(unrolled, length, carrying=sums):
+            add_term(run, k)
     return dict(zip(cells, sums, strict=True))
+
+
+def _unroll_for(length: int) -> int:
+    """Short runs would spend too long in a loop over what is left."""
+    return next((count for count in (UNROLL, 5, 6, 3, 7) if length % count == 0), min(length, UNROLL))
+
+
+def _outgrows_cache(a: View, depth: Index) -> bool:
+    panel_stride = a.columns.panel_stride if isinstance(a.columns, Axis) and isinstance(a.rows, Axis) else None
+    return isinstance(depth, int) and (panel_stride or 0) * depth // PANEL > _CACHED_ROWS
 
 
 def _prefetch_rows(a: View, k: Index, height: int) -> None:

@@ -188,6 +188,10 @@ class Vector:
         """`yes` in the lanes that are not zero, and `no` in the others."""
         return self._select(self.mask or self.compare("une", 0.0).mask, yes, no)
 
+    def first(self, count: int, others: float) -> Vector:
+        """The first `count` lanes, and a constant in the rest."""
+        return self if count >= self.code.lanes else (self.code.count_from(0).converted() < count).choose(self, others)
+
     def maximum(self, other: Lanes) -> Vector:
         return (self < other).choose(other, self)
 

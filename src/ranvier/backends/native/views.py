@@ -3,11 +3,15 @@
 Every matrix is stored as *panels*: 16 columns (one cache line) wide, and as tall as the matrix. So a product reads
 its operands in order, and threads that split either rows or columns never share a line. Lanes past the width hold
 anything at all, NaN included, and nothing may let them reach a result.
+
+Feature maps are a matrix with a row for each pixel of each image. One of a few channels is *packed*: it has no padding.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +21,7 @@ from ranvier.backends.native.values import Index, Pointer, Vector
 from ranvier.graph import Shape
 
 PANEL = 16
+MOST_PACKED = 8  # channels
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -50,10 +55,36 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Folded:
+    """An index that runs along `inner` for `length` steps, then takes a step along `outer`, as pixels do in lines."""
+
+    length: int
+    inner: AnyAxis
+    outer: AnyAxis
+
+    def offset(self, index: Index) -> Index:
+        if self.length == 1:
+            return self.outer.offset(index)
+        within = 0 if isinstance(index, int) else math.gcd(index.multiple, self.length)
+        if isinstance(index, int) or not 0 <= index.offset < within or not is_even(self.inner):
+            return self.outer.offset(index // self.length) + self.inner.offset(index % self.length)
+        # The constant cannot lead to another line, so it can stay apart.
+        return self.outer.offset(index.base // self.length) + self.inner.offset(index.base % self.length + index.offset)
+
+
+AnyAxis: TypeAlias = Axis | Folded
+
+
+def is_even(axis: AnyAxis) -> bool:
+    return isinstance(axis, Axis) and axis.panel_stride is None
+
+
+@dataclass(frozen=True)
 class Layout:
     rows: Axis
     columns: Axis
     size: int  # floats, including what a tile may read past the last row
+    width: int | None = None  # of packed rows
 
     @staticmethod
     def of(shape: Shape, batch_rows: int | None = None) -> Layout:
@@ -62,8 +93,11 @@ class Layout:
             return Layout(Axis(1 if batch_rows else 0), Axis(0), round_up(batch_rows or 0, PANEL) + PANEL)
         if len(shape) == 1 and not batch_rows:
             return Layout(Axis(0), Axis(1), round_up(shape[0], PANEL))
+        rows = (batch_rows or 1) * math.prod(shape[:-1])
+        if batch_rows and len(shape) > 1 and shape[-1] <= MOST_PACKED:
+            return Layout(Axis(shape[-1]), Axis(1), round_up(rows * shape[-1], PANEL) + PANEL * PANEL, shape[-1])
         # An odd number of lines, so that one row's panels do not crowd into a few cache sets.
-        panel_stride = ((batch_rows or shape[0]) | 1) * PANEL
+        panel_stride = (rows | 1) * PANEL
         return Layout(Axis(PANEL), Axis(1, panel_stride), -(-shape[-1] // PANEL) * panel_stride + PANEL * PANEL)
 
 
@@ -73,8 +107,13 @@ class View:
 
     code: Code
     origin: Pointer
-    rows: Axis
-    columns: Axis
+    rows: AnyAxis
+    columns: AnyAxis
+    width: int | None = None  # where a store must stop, because the next row begins
+
+    @staticmethod
+    def of(code: Code, origin: Pointer, layout: Layout) -> View:
+        return View(code, origin, layout.rows, layout.columns, layout.width)
 
     def address(self, row: Index, column: Index) -> Pointer:
         offsets = self.rows.offset(row), self.columns.offset(column)
@@ -84,7 +123,8 @@ class View:
         return self.code.load(self.address(*at))
 
     def __setitem__(self, at: tuple[Index, Index], value: Vector) -> None:
-        self.code.store(self.address(*at), value)
+        lanes = min(self.code.lanes, self.width - at[1]) if self.width and isinstance(at[1], int) else None
+        self.code.store(self.address(*at), value, lanes)
 
     def splat(self, row: Index, column: Index) -> Vector:
         """One element in every lane."""

@@ -1,0 +1,39 @@
+"""Which loop computes each kind of node that has one of its own."""
+
+from ranvier.backends.native import convolution, indexing, kernels, pooling
+from ranvier.backends.native.geometry import Geometry
+from ranvier.backends.native.values import Flag
+from ranvier.backends.native.views import View
+from ranvier.graph import Convolve, Form, Lookup, Pool, Put, Reshape, Scatter, Shift, Take, Unpool
+
+_PLAIN = {
+    Take: indexing.take,
+    Put: indexing.put,
+    Lookup: indexing.look_up,
+    Scatter: indexing.scatter,
+    Shift: indexing.shift,
+    Reshape: kernels.reshape,
+}
+
+
+def write(call: kernels.Call) -> None:
+    match root := call.kernel.root:
+        case Convolve(form=Form.PLAIN):
+            convolution.forward(call, Geometry.of(root))
+        case Convolve():
+            convolution.backward(call, Geometry.of(root))
+        case Pool(how="winner"):
+            pooling.find_winners(call, Geometry.of(root))
+        case Pool():
+            pooling.pool(call, Geometry.of(root), root.how)
+        case Unpool():
+            pooling.unpool(call, Geometry.of(root))
+        case _:
+            _PLAIN[type(root)](call)
+
+
+def add_to_shard(call: kernels.Call, shard: View, is_first_block: Flag) -> None:
+    if isinstance(root := call.kernel.root, Convolve):
+        convolution.add_to_shard(call, Geometry.of(root), shard, is_first_block)
+    else:
+        kernels.add_to_shard(call, shard, is_first_block)
