@@ -21,17 +21,14 @@ class _Term(NamedTuple):
 
 def _joined(extents: Iterable[Extent]) -> Extent:
     given = set(extents)
-    batched, largest = any(batched for batched, _ in given), max((shape for _, shape in given), key=_bulk)
+    batched, shapes = any(batched for batched, _ in given), [shape for _, shape in given]
+    largest = max(shapes, key=len)[:-1] + max(shape[-1:] for shape in shapes)
     fitting = {(False, ()), (batched, ()), (False, largest[-1:]), (batched, largest)}
     if batched and len(largest) > 1:
         fitting.add((True, (*largest[:-1], 1)))
     if not given <= fitting:
-        raise ValueError(f"Shapes {sorted(shape for _, shape in given)} cannot be combined element by element.")
+        raise ValueError(f"Shapes {sorted(shapes)} cannot be combined element by element.")
     return batched, largest
-
-
-def _bulk(shape: Shape) -> tuple[int, Shape]:
-    return len(shape), shape
 
 
 def _node(scalar: Scalar, extent: Extent, beside: Iterable[Node] = ()) -> Node:
