@@ -1,5 +1,6 @@
 """The same networks in JAX and Optax, in float64. Only the layers' fields and first weights come from Ranvier."""
 
+import re
 from collections import Counter
 from functools import partial
 
@@ -36,11 +37,32 @@ ERRORS = {
     log_cosh: optax.log_cosh,
 }
 LINKS = {"cross_entropy": jax.nn.softmax, "binary_cross_entropy": jax.nn.sigmoid}
-KINDS = {rv.BatchNorm: "batch_norm", rv.LayerNorm: "layer_norm"}
 
 
 def double(tree):
     return jax.tree.map(lambda array: array.astype(np.float64) if array.dtype.kind == "f" else array, tree)
+
+
+def per_axis(value, x):
+    """A number or a pair, as one number for each axis between the rows and the channels."""
+    return np.broadcast_to(value, x.ndim - 2).tolist()
+
+
+def convolve(layer, x, weight):
+    padding = layer.padding.upper() if isinstance(layer.padding, str) else [(p, p) for p in per_axis(layer.padding, x)]
+    layout = ("NHWC", "HWIO", "NHWC") if x.ndim == 4 else ("NWC", "WIO", "NWC")
+    return jax.lax.conv_general_dilated(x, weight, per_axis(layer.stride, x), padding, dimension_numbers=layout)
+
+
+def pool(layer, x, start, combine):
+    size, stride = ((1, *per_axis(value, x), 1) for value in (layer.size, layer.stride or layer.size))
+    if isinstance(layer.padding, str):
+        return jax.lax.reduce_window(x, start, combine, size, stride, layer.padding.upper())
+    return jax.lax.reduce_window(x, start, combine, size, stride, [(p, p) for p in (0, *per_axis(layer.padding, x), 0)])
+
+
+def pixels(x):
+    return x.reshape(len(x), -1, x.shape[-1])
 
 
 class Reference:
@@ -54,7 +76,7 @@ class Reference:
 
         def chain(layers, x):
             for layer in layers:
-                kind = KINDS.get(type(layer), type(layer).__name__.lower())
+                kind = "_".join(re.findall(r"[A-Z][a-z]+(?:\dD)?", type(layer).__name__)).lower()
                 counts[kind] += 1
                 name = f"{kind}_{counts[kind]}"
                 own = {key.split(".")[1]: value for key, value in weights.items() if key.startswith(name + ".")}
@@ -65,25 +87,37 @@ class Reference:
 
         def through(layer, name, own, x):
             match layer:
-                case rv.Dense():
+                case rv.Dense() | rv.Conv1D() | rv.Conv2D():
                     matrix = own["weight"]
                     l1 = self.l1 * layer.l1_factor
                     penalties.append(layer.penalty_factor * (l1 * abs(matrix) + self.l2 * matrix**2).sum())
-                    return ACTIVATIONS[layer.activation](x @ matrix + own.get("bias", 0))
+                    total = x @ matrix if isinstance(layer, rv.Dense) else convolve(layer, x, matrix)
+                    return ACTIVATIONS[layer.activation](total + own.get("bias", 0))
+                case rv.MaxPool1D() | rv.MaxPool2D():
+                    return pool(layer, x, -np.inf, jax.lax.max)
+                case rv.AvgPool1D() | rv.AvgPool2D():
+                    return pool(layer, x, 0.0, jax.lax.add) / pool(layer, jnp.ones_like(x[:1]), 0.0, jax.lax.add)
+                case rv.GlobalMaxPool():  # `max` would share the gradient among ties
+                    return jnp.take_along_axis(pixels(x), pixels(x).argmax(axis=1, keepdims=True), axis=1)[:, 0]
+                case rv.GlobalAvgPool():
+                    return pixels(x).mean(axis=1)
+                case rv.Flatten():
+                    return x.reshape(len(x), -1)
                 case rv.Activation():
                     return ACTIVATIONS[layer.activation](x)
                 case rv.Residual():
-                    return x + chain(layer.layers, x)
+                    return chain(layer.layers, x) + chain(layer.shortcut, x)
                 case rv.Rescale():
                     return (x - jax.lax.stop_gradient(own["offset"])) * jax.lax.stop_gradient(own["scale"])
-                case rv.Dropout():
+                case rv.Dropout() | rv.Augment():
                     return x
                 case rv.LayerNorm():
-                    mean, variance = x.mean(axis=1, keepdims=True), x.var(axis=1, keepdims=True)
+                    mean, variance = x.mean(axis=-1, keepdims=True), x.var(axis=-1, keepdims=True)
                 case rv.BatchNorm() if training and name not in self.frozen:
-                    mean, variance = x.mean(axis=0), x.var(axis=0)
-                    if len(x) > 1:
-                        for key, value in {"mean": mean, "variance": x.var(axis=0, ddof=1)}.items():
+                    samples = x.reshape(-1, x.shape[-1])
+                    mean, variance = samples.mean(axis=0), samples.var(axis=0)
+                    if len(samples) > 1:
+                        for key, value in {"mean": mean, "variance": samples.var(axis=0, ddof=1)}.items():
                             statistics[f"{name}.{key}"] = layer.decay * own[key] + (1 - layer.decay) * value
                 case rv.BatchNorm():
                     mean, variance = jax.lax.stop_gradient((own["mean"], own["variance"]))
@@ -93,7 +127,7 @@ class Reference:
 
     def per_row(self, outputs, y):
         if self.loss != "cross_entropy":
-            return ERRORS[self.loss](outputs, y).mean(axis=1)
+            return ERRORS[self.loss](outputs, y).reshape(len(y), -1).mean(axis=1)
         if y.ndim == 1:
             return optax.softmax_cross_entropy_with_integer_labels(outputs, y)
         return optax.softmax_cross_entropy(outputs, y)
