@@ -54,7 +54,7 @@ class Call:
             row //= math.prod(shape[:-1])
         # With one number a row, a vector runs down the rows. Otherwise that number is broadcast along its row.
         broadcast = node.shape != shape if node.grid else not node.shape and not (node.batched and not shape)
-        return self.views[node].splat(row, column) if broadcast else self.views[node][row, column]
+        return self.views[node].splat(row, 0) if broadcast else self.views[node][row, column]
 
     def finish(self, row: Index, column: Index, root: Vector | None = None) -> dict[Node, Vector]:
         """Compute the kernel's maps for one vector, and only then store, since an update overwrites an operand."""
