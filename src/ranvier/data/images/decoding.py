@@ -142,7 +142,7 @@ def _deep_values(image: Image.Image) -> NDArray[Any]:
     if image.format == "PPM" and image.mode == "I":  # which Pillow has scaled to 16 bits
         return values.astype(np.uint16)
     if getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample) == (12,):
-        return values << 4
+        return np.asarray(values << 4)
     return values
 
 

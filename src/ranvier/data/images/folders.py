@@ -15,8 +15,8 @@ from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted, listed
 
 _SPLIT_NAME = re.compile(
-    r"(.*[-_ ])?((?P<train>train(ing)?)|(?P<validation>val(id(ation)?)?|dev)|(?P<test>test(ing)?))"
-    r"([-_ ]?(set|data|dataset|images|\d+))?",
+    r"(.*[-_ ])?((?P<train>train(ing)?)|(?P<validation>val(id(ation)?)?|dev)"
+    r"|(?P<test>test(ing)?|eval(uation)?|holdout))([-_ ]?(set|data|dataset|images|\d+))?",
     re.IGNORECASE,
 )
 _FILES_TRIED = 1000
@@ -40,8 +40,8 @@ def find_images(folder: Path) -> ImageFolder:
     classes = set(train.labels or ())
     splits = {"train": train} | {split: _listing(tree, classes) for split, tree in trees.items()}
     if "validation" in splits and ("test" not in splits or (splits["validation"].labels and not splits["test"].labels)):
-        unlabelled = f", since {trees['test'].path} has no class folders" if "test" in splits else ""
-        _note(f"The pictures in {trees['validation'].path} are the test set{unlabelled}.")
+        unlabelled = f", since {trees['test']} has no class folders" if "test" in splits else ""
+        _note(f"The pictures in {trees['validation']} are the test set{unlabelled}.")
         splits["test"] = splits.pop("validation")
     return ImageFolder(splits)
 
@@ -67,7 +67,7 @@ def _split_named(folder: Tree) -> str | None:
 
 
 def _splits(tree: Tree) -> dict[str, Tree]:
-    if len(tree.folders) == 1 and (only := tree.folders[0]).folders and not _outweighs(tree.pictures, [only]):
+    if (only := _only_folder(tree)) and only.folders:
         _pass_over_loose(tree)
         return {"train": only} if only.name.lower() == "train" else _splits(only)
     named = [(split, folder) for folder in tree.folders if (split := _split_named(folder))]
@@ -75,18 +75,18 @@ def _splits(tree: Tree) -> dict[str, Tree]:
     if "train" in splits and len(splits) > 1:
         if len(named) > len(splits):
             names = listed([folder.name for _, folder in named])
-            raise ValueError(f"{tree.path} has two folders for one split, among {names}. Merge them, or move one.")
+            raise ValueError(f"{tree} has two folders for one split, among {names}. Merge them, or move one.")
         _pass_over_loose(tree)
         if others:
-            _note(f"Passed over {listed(others)} in {tree.path}, beside its splits.")
+            _note(f"Passed over {listed(others)} in {tree}, beside its splits.")
         return splits
     # Alone, such a name may well be a class: "car" and "train", or "valid" and "invalid".
     for _, folder in named:
         if len(tree.folders) > 1 and (folder.folders or folder.name.lower() in ("test", "testing")):
             siblings = listed([other.name for other in tree.folders if other is not folder])
             raise ValueError(
-                f"{folder.path} could be a split, or a class like {siblings}. "
-                f"Move the class folders, and nothing else, into a new folder called 'train' in {tree.path}."
+                f"{folder} could be a split, or a class like {siblings}. "
+                f"Move the class folders, and nothing else, into a new folder called 'train' in {tree}."
             )
     return _splits_within_classes(tree) or {"train": tree}
 
@@ -100,7 +100,7 @@ def _splits_within_classes(tree: Tree) -> dict[str, Tree]:
     strays = [part.path for split, _, part in inner if not split] + [p for each in tree.folders for p in each.pictures]
     if strays or any(part.folders for _, _, part in inner):
         raise ValueError(
-            f"The folders in {tree.path} have splits inside them, but not simply as CLASS/train and CLASS/test. "
+            f"The folders in {tree} have splits inside them, but not simply as CLASS/train and CLASS/test. "
             "Name one of those folders, or arrange the pictures as train/CLASS and test/CLASS."
         )
     _pass_over_loose(tree)
@@ -113,18 +113,21 @@ def _splits_within_classes(tree: Tree) -> dict[str, Tree]:
 def _listing(tree: Tree, classes: Collection[str]) -> Listing:
     """`classes` are those of the training split, whose spelling the other splits take."""
     spellings = {name.casefold(): name for name in sorted(classes)}
-    if len(tree.folders) == 1 and not tree.pictures and (only := tree.folders[0]).name.casefold() not in spellings:
-        if only.folders or classes or only.name == tree.name or _split_named(only):
-            return _listing(only, classes)  # it only wraps the classes, or pictures that have none
+    only = _only_folder(tree)
+    if only and only.name.casefold() not in spellings and (only.folders or classes or _split_named(only)):
+        _pass_over_loose(tree)
+        return _listing(only, classes)  # it only wraps the classes, or pictures that have none
     if not tree.folders:
         return Listing(tree.pictures, None)
     if _outweighs(tree.pictures, tree.folders):
         raise ValueError(
-            f"{tree.path} has {counted(len(tree.pictures), 'picture')} outside its class folders "
+            f"{tree} has {counted(len(tree.pictures), 'picture')} outside its class folders "
             f"({listed([folder.name for folder in tree.folders], 5)}), such as {tree.pictures[0].name!r}. "
             "Move each into the folder of its class, or elsewhere."
         )
     _pass_over_loose(tree)
+    if nesting := next((folder for folder in tree.folders if folder.folders), None):
+        _note(f"Folders inside a class belong to it: {nesting.folders[0]} is read as {nesting.name!r}.")
     paths: list[Path] = []
     labels: list[str] = []
     for folder in tree.folders:
@@ -132,6 +135,10 @@ def _listing(tree: Tree, classes: Collection[str]) -> Listing:
         paths += folder.all_pictures()
         labels += [label] * (len(paths) - len(labels))
     return Listing(paths, labels)
+
+
+def _only_folder(tree: Tree) -> Tree | None:
+    return tree.folders[0] if len(tree.folders) == 1 and not _outweighs(tree.pictures, tree.folders) else None
 
 
 def _outweighs(loose: list[Path], folders: list[Tree]) -> bool:
@@ -142,7 +149,7 @@ def _outweighs(loose: list[Path], folders: list[Tree]) -> bool:
 def _pass_over_loose(tree: Tree) -> None:
     if tree.pictures:
         names = listed([path.name for path in tree.pictures], 5)
-        _note(f"Passed over {counted(len(tree.pictures), 'picture')} in {tree.path}, outside any class: {names}.")
+        _note(f"Passed over {counted(len(tree.pictures), 'picture')} in {tree}, outside any class: {names}.")
 
 
 def _note(message: str) -> None:

@@ -2,13 +2,15 @@
 
 import importlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
 from PIL import Image, ImageFile
 
-MOST_PIXELS = 250_000_000  # the largest phone cameras take 200 million
+from ranvier.data.images.settings import MOST_PIXELS, pillow_settings
+
 # Pillow knows more, but some have no signature to tell them from other files, and EPS would run Ghostscript.
 _FORMATS = {
     "JPEG": ("Jpeg", ".jpg .jpeg .jpe .jfif .mpo"),
@@ -39,8 +41,12 @@ class TooLargeError(ValueError):
 
 @contextmanager
 def opened(path: str) -> Iterator[ImageFile.ImageFile]:
-    with open(path, "rb") as file:  # noqa: PTH123 (a Path costs as much as a small picture's header)
-        image = _identified(file, path)
+    with pillow_settings(), open(path, "rb") as file:  # noqa: PTH123 (making a Path is slow beside a small picture)
+        try:
+            image = _identified(file, path)
+        except Image.DecompressionBombError as error:  # some readers stop by themselves, at twice the limit
+            count = int(re.findall(r"\d+", str(error))[0])
+            raise TooLargeError(f"it has {count:,} pixels, and the limit is {MOST_PIXELS:,}") from None
         try:
             if image.width * image.height > MOST_PIXELS:
                 raise TooLargeError(
@@ -68,7 +74,7 @@ def is_picture(path: str) -> bool:
 
 
 def _identified(file: BinaryIO, path: str) -> ImageFile.ImageFile:
-    """As `Image.open`, whose own pixel limit is too low for phones and can be raised only for the whole process."""
+    """As `Image.open`, but reading HEIC without registering it, and saying why a file fails."""
     start = file.read(32)
     file.seek(0)
     if not start:
@@ -87,5 +93,5 @@ def _heif(file: BinaryIO, path: str) -> ImageFile.ImageFile:
         from pillow_heif.as_plugin import HeifImageFile
     except ImportError:
         raise MissingDecoderError(f"{path!r} is a HEIC picture. To read it, run: pip install 'ranvier[heic]'") from None
-    image: ImageFile.ImageFile = HeifImageFile(file)
+    image: ImageFile.ImageFile = HeifImageFile(file)  # type: ignore[no-untyped-call]
     return image

@@ -1,9 +1,13 @@
 """Decides which number means white in a picture, and scales it to 255."""
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ranvier.data.notes import DataNote
 
 _ROUNDING = 1e-3  # arithmetic on floats leaves them slightly outside their range
 # Where the type does not say, the brightest value does: (the least that it may be, white). The gaps are refused, since
@@ -17,7 +21,8 @@ class Levels:
     """Converts the pictures of one call. Each is judged alone, so that its pixels never depend on the others."""
 
     def __init__(self) -> None:
-        self._examples: dict[str, dict[int, int]] = {kind: {} for kind in _RANGES}  # the first row with each white
+        self._examples: dict[str, dict[int, int]] = {kind: {} for kind in _RANGES}  # a row with each white
+        self._peaks: set[int] = set()  # of the 16-bit pictures
 
     def as_uint8(self, values: NDArray[Any], row: int) -> NDArray[np.uint8]:
         if values.dtype == np.uint8:
@@ -29,20 +34,26 @@ class Levels:
             result[top : top + step] = np.rint(values[top : top + step].astype(np.float32) * factor)
         return result
 
-    def require_agreement(self) -> None:
-        """Pictures that seem to have different ranges are more likely to share one, with some of them very dark."""
+    def check(self, name_of: Callable[[int], str]) -> None:
+        """Refuse a set whose pictures, seen together, show that some were scaled wrongly."""
         for kind, examples in self._examples.items():
-            if len(examples) > 1:
+            if len(examples) > 1:  # more likely they share one range, and some are very dark
                 (low, dark), (high, bright) = sorted(examples.items())[:2]
                 raise ValueError(
-                    f"The {kind} pixels of picture {dark} lie within 0..{low}, and those of picture {bright} within "
-                    f"0..{high} (counting from 0), so it is unclear which value is white. {_REMEDY}."
+                    f"The {kind} pixels of {name_of(dark)} lie within 0..{low}, and those of {name_of(bright)} within "
+                    f"0..{high}, so it is unclear which value is white. {_REMEDY}."
                 )
+        if 0 < (peak := max(self._peaks, default=0)) < 1 << 12:
+            finding = f"In 16-bit pictures white is 65,535, and these reach only {peak:,}"
+            if peak <= 255:
+                raise ValueError(f"{finding}, so they would be black. {_REMEDY}.")
+            warnings.warn(f"{finding}, so most of their shades are lost. {_REMEDY}.", DataNote, stacklevel=3)
 
     def _white(self, values: NDArray[Any], row: int) -> int:
         if values.dtype.kind == "b":
             return 1
         if values.dtype.kind == "u" and values.itemsize == 2:
+            self._peaks.add(int(values.max()))
             return 65535
         kind = "float" if values.dtype.kind == "f" else "integer"
         darkest, brightest = float(values.min()), float(values.max())

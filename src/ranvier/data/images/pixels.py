@@ -3,11 +3,10 @@
 import math
 import os
 import sys
-import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, median
 from time import monotonic
@@ -19,6 +18,7 @@ from numpy.typing import NDArray
 from ranvier.checks import whole
 from ranvier.data.images.decoding import Decoder, Header, Shape, header
 from ranvier.data.images.formats import MissingDecoderError
+from ranvier.data.images.settings import pillow_settings
 from ranvier.data.images.sources import Source, as_sources, path_of
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted
@@ -59,7 +59,7 @@ def choose_shape(images: Any, size: int | tuple[int, int] | None = None) -> Shap
         raise ValueError("There are no pictures.")
     if isinstance(sources, np.ndarray):
         sources = sources[:1]
-    with _without_pillow_warnings():
+    with pillow_settings():
         sample = list(_headers(_sample(sources))) or list(_headers(sources))
         is_colour = any(each.is_colour for each in sample) or any(each.is_colour for each in _headers(sources))
     return (*(sides or _default_sides(sample)), 3 if is_colour else 1)
@@ -90,15 +90,15 @@ def as_pixels(
         except Exception as error:  # Pillow's readers raise many kinds
             reason = getattr(error, "strerror", None) or str(error).strip().rstrip(".") or "it is damaged"
             if path_of(sources[row]) is None:
-                raise ValueError(f"Picture {row} (counting from 0) cannot be used: {reason}.") from error
+                raise ValueError(f"Picture {row} cannot be used: {reason}.") from error
             failures[row] = reason
 
-    with _without_pillow_warnings():
+    with pillow_settings():
         _for_each_row(decode, count, threads if _is_worth_threads(sources, stride) else 1, progress)
     unreadable = {Path(path_of(sources[row]) or ""): failures[row] for row in sorted(failures)}
     if unreadable and (not skip_unreadable or len(failures) == count):
         raise UnreadableImagesError(unreadable)
-    decoder.levels.require_agreement()
+    decoder.levels.check(lambda row: repr(path) if (path := path_of(sources[row])) else f"picture {row}")
     kept = np.delete(np.arange(count), list(failures))
     for place in range(min(failures, default=count), len(kept)):  # in place, since a copy would double the memory
         array[place] = array[kept[place]]
@@ -142,11 +142,14 @@ def _headers(sources: Iterable[Source]) -> Iterator[Header]:
 
 
 def _is_worth_threads(sources: Sequence[Source] | NDArray[Any], stride: int) -> bool:
+    """Pixels in memory count for an eighth of a file's bytes, since they need no decompressing."""
     sizes = [0]
     for source in _sample(sources):
-        with suppress(OSError, ValueError):
-            is_file = isinstance(source, str | os.PathLike)
-            sizes.append(Path(source).stat().st_size if is_file else int(np.prod(source.size)) // 8)
+        if isinstance(source, str | os.PathLike):
+            with suppress(OSError, ValueError):
+                sizes.append(Path(source).stat().st_size)
+        else:
+            sizes.append(int(np.prod(source.size)) // 8)
     return fmean(sizes) + stride / 8 > _BYTES_WORTH_THREADS
 
 
@@ -170,11 +173,3 @@ def _for_each_row(work: Callable[[int], None], count: int, threads: int, progres
         run(progress)
     for other in others:
         other.result()
-
-
-@contextmanager
-def _without_pillow_warnings() -> Iterator[None]:
-    """They concern metadata and Pillow's own size limit, and name no file."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"PIL\.")
-        yield

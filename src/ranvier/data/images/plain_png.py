@@ -5,6 +5,7 @@ Opening such a file as a Pillow image takes longer than decoding it. Any other f
 
 import os
 import struct
+import zlib
 from typing import NamedTuple
 
 from PIL import Image
@@ -35,7 +36,8 @@ def plain_png(path: str) -> PlainPng | None:
     if not content.startswith(_START) or not (mode := _MODES.get(content[24:29])):
         return None
     width, height = struct.unpack_from(">II", content, 16)
-    if not (0 < width <= _MOST_SIDE and 0 < height <= _MOST_SIDE):
+    is_intact = zlib.crc32(content[12:29]).to_bytes(4) == content[29:33]
+    if not (is_intact and 0 < width <= _MOST_SIDE and 0 < height <= _MOST_SIDE):
         return None
     at, compressed = 33, b""
     while at + 12 <= len(content):

@@ -1,7 +1,7 @@
 """Checks what was passed as pictures: one array of them all, or a sequence of paths, Pillow images and arrays."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -25,12 +25,12 @@ def as_sources(images: Any) -> Sequence[Source] | NDArray[Any]:
                     f"Expected {_EXPECTED}, not an array of shape {array.shape}. "
                     "Reshape flattened pictures, and put a single picture in a list."
                 )
-            if array.ndim == 3 and array.shape[2] in (3, 4) and min(array.shape[:2]) > 2 * _MOST_CHANNELS:
-                raise ValueError(f"An array of shape {array.shape} looks like one colour picture. Put it in a list.")
+            if array.ndim == 3 and array.shape[2] in (1, 3, 4) and min(array.shape[:2]) > 2 * _MOST_CHANNELS:
+                raise ValueError(f"An array of shape {array.shape} looks like one picture. Put it in a list.")
             return _channels_last(array, array.ndim == 4)
         images = array[:, 0] if array.shape[1:] == (1,) else array
-    if not isinstance(images, Iterable) or isinstance(images, Mapping | Set | bytes):
-        raise TypeError(f"Expected {_EXPECTED}, not {type(images).__name__}.")
+    if not isinstance(images, Collection) or isinstance(images, Mapping | Set | bytes):
+        raise TypeError(f"Expected {_EXPECTED}, not a {type(images).__name__}.")
     return [_source(image, row) for row, image in enumerate(images)]
 
 

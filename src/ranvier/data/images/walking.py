@@ -12,7 +12,7 @@ from ranvier.data.images.formats import is_picture
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted, listed
 
-_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
 
 
 @dataclass
@@ -22,6 +22,9 @@ class Tree:
     path: Path
     pictures: list[Path] = field(default_factory=list)
     folders: list["Tree"] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return repr(str(self.path))  # so that a name cannot steer the terminal
 
     @property
     def name(self) -> str:
