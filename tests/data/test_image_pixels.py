@@ -2,6 +2,7 @@ import io
 import pickle
 import struct
 import sys
+import threading
 import zlib
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_every_orientation_loads_upright(tmp_path, orientation, extension):
     exif = Image.Exif()
     exif[0x0112] = orientation
     path = saved(tmp_path / f"a.{extension}", STORED[orientation](BLOCKS), exif=exif, lossless=extension == "webp")
-    with Image.open(path) as loaded:
+    with Image.open(io.BytesIO(path.read_bytes())) as loaded:
         loaded.load()
         for source in (path, loaded, Image.open(io.BytesIO(path.read_bytes()))):
             assert choose_shape([source])[:2] == BLOCKS.shape
@@ -145,6 +146,14 @@ def test_a_large_photo_is_decoded_small_and_upright(tmp_path, monkeypatch):
     monkeypatch.setattr(Image.Image, "resize", lambda self, *a, **k: sizes.append(self.size) or resize(self, *a, **k))
     np.testing.assert_allclose(read(path, (16, 24, 1))[4::8, 4::8], BLOCKS[::16, ::16], atol=2)
     assert (sizes, Image.MAX_IMAGE_PIXELS) == ([(240, 160)], 1000)
+
+
+def test_bulky_pictures_are_decoded_on_two_threads_at_most(tmp_path, monkeypatch):
+    path = saved(tmp_path / "a.png", Image.new("L", (3000, 3000), 7), compress_level=1)
+    resize, threads = Image.Image.resize, set()
+    monkeypatch.setattr(Image.Image, "resize", lambda *a, **k: threads.add(threading.get_ident()) or resize(*a, **k))
+    assert (as_pixels([path] * 6, (8, 8, 1), threads=6).array == 7).all()
+    assert 1 <= len(threads) <= 2
 
 
 def test_the_short_cut_for_png_agrees_with_pillow_on_every_damaged_byte(tmp_path):

@@ -2,8 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _LARGE = 1 << 21  # pixels; a smaller file is decoded whole, so it gives exactly what its array would
-_MOST_PIXELS_AT_ONCE = 100_000_000
+_BULKY = 1 << 23
 
 
 class Header(NamedTuple):
@@ -49,14 +48,13 @@ def header(source: Source) -> Header:
 
 
 class Decoder:
-    """Shared by the threads of one call."""
+    """Shared by the threads of one call. Pictures that take much memory to decode are handed to `bulky`."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, bulky: Executor) -> None:
         height, width, channels = shape
         self._size, self._mode = (width, height), "L" if channels == 1 else "RGB"
         self.levels = Levels()
-        self._room = threading.Condition()
-        self._pixels_held = 0
+        self._bulky = bulky
         self._loading = threading.Lock()
 
     def pixels(self, source: Source, row: int) -> bytes:
@@ -65,21 +63,21 @@ class Decoder:
         if isinstance(source, Image.Image):
             with self._loading:  # a list may hold one unread image twice
                 source.load()
-            with self._holding(source.width * source.height):
-                return self._of_image(source, row)
+            return self._of_image(source, row)
         path = os.fspath(source)
         if png := plain_png(path):
             return self._fitted(png.decoded())
+        return self._of_file(path, row)
+
+    def _of_file(self, path: str, row: int, has_room: bool = False) -> bytes:
         with opened(path) as image:
             whole = image.width * image.height
-            if whole <= _LARGE:
-                return self._of_image(image, row)
-            image.draft(None, (2 * max(self._size),) * 2)
+            if whole > _LARGE:
+                image.draft(None, (2 * max(self._size),) * 2)
             # A progressive JPEG keeps all of its coefficients, whatever size it is decoded at.
-            with self._holding(whole if image.info.get("progressive") else image.width * image.height):
-                pixels = self._of_image(image, row)
-                image.close()
-            return pixels
+            if has_room or (whole if image.info.get("progressive") else image.width * image.height) <= _BULKY:
+                return self._of_image(image, row)
+        return self._bulky.submit(self._of_file, path, row, True).result()
 
     def _of_array(self, values: NDArray[Any], row: int) -> bytes:
         values = self.levels.as_uint8(values, row)
@@ -101,19 +99,6 @@ class Decoder:
         if image.size != self._size:
             image = image.resize(self._size, Image.Resampling.BILINEAR, reducing_gap=3)
         return (image if image.mode == self._mode else image.convert(self._mode)).tobytes()
-
-    @contextmanager
-    def _holding(self, pixels: int) -> Iterator[None]:
-        """Wait for room, so that memory does not grow with the number of threads."""
-        with self._room:
-            self._room.wait_for(lambda: not self._pixels_held or self._pixels_held + pixels <= _MOST_PIXELS_AT_ONCE)
-            self._pixels_held += pixels
-        try:
-            yield
-        finally:
-            with self._room:
-                self._pixels_held -= pixels
-                self._room.notify_all()
 
 
 def _header(image: Image.Image) -> Header:

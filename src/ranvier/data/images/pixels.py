@@ -79,7 +79,8 @@ def as_pixels(
     stride = math.prod(shape)
     require_memory(count * stride, f"Keeping {counted(count, 'picture')} of shape {shape}", "Choose a smaller size.")
     array = np.empty((count, *shape), np.uint8)
-    memory, decoder = array.reshape(-1).data, Decoder(shape)
+    bulky = ThreadPoolExecutor(2)  # always the same two, since the allocator keeps what each thread has once used
+    memory, decoder = array.reshape(-1).data, Decoder(shape, bulky)
     failures: dict[int, str] = {}
 
     def decode(row: int) -> None:
@@ -93,7 +94,7 @@ def as_pixels(
                 raise ValueError(f"Picture {row} cannot be used: {reason}.") from error
             failures[row] = reason
 
-    with pillow_settings():
+    with pillow_settings(), bulky:
         _for_each_row(decode, count, threads if _is_worth_threads(sources, stride) else 1, progress)
     unreadable = {Path(path_of(sources[row]) or ""): failures[row] for row in sorted(failures)}
     if unreadable and (not skip_unreadable or len(failures) == count):
