@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from time import monotonic
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,27 +18,17 @@ from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.estimators import targets
 from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
+from ranvier.estimators.fitting import Training, deadline_for, fit_until
 from ranvier.estimators.generation import forms, networks
 from ranvier.estimators.generation.forms import Numbers, Pictures
 from ranvier.estimators.generation.mixture import Mixture
 from ranvier.graph import Shape
 from ranvier.layers import Layer
 from ranvier.machine import require_memory
-from ranvier.network import Network
 from ranvier.network.examples import as_numbers
-from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
 
 _CHUNK_VALUES = 1 << 22  # decoded at a time, so that pictures are never all held as floats
-
-
-class Training(NamedTuple):
-    """How a fit went."""
-
-    epochs: int  # that it was to take
-    batch_size: int
-    stopped: StopReason
-    seconds: float | None  # None once saved, so that the same fit writes the same bytes
 
 
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -47,7 +37,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     variational: train with noise on the code and a price on what it holds, so that nearby codes decode alike.
     kl_weight: a factor on that price. More gives smoother samples, and less gives closer reconstructions.
     encoder, decoder: your own layers to go before the code, and between the code and the output layer.
-    size: a side, or (height, width), for pictures. By default, large ones are shrunk to about 64 x 64 pixels.
+    size: a side, or (height, width), for pictures. By default, large ones are shrunk to about 64 x 64.
     """
 
     classes_: NDArray[Any] | None
@@ -82,8 +72,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     # Training
 
     def fit(self, X: Any, y: Any = None, *, progress: bool = False) -> Self:
-        """Labels serve only `generate`. If this raises, the estimator is as it was. Ctrl-C keeps what it has learned."""
-        started, seed = monotonic(), self._seed()
+        """Labels serve only `generate`. If this raises, the estimator is as it was. Ctrl-C keeps what was learned."""
+        started, deadline, seed = monotonic(), deadline_for(self.time_limit), self._seed()
         self._check_arguments()
         with self._all_or_nothing(afresh=True):
             rows = self._fit_form(X, progress)
@@ -91,11 +81,14 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             design = networks.Design.of(self._form, self.encoder, self.latent, self.decoder)
             kl_weight, optimizer = self.kl_weight if self.variational else None, self.optimizer or networks.OPTIMIZER
             whole = design.whole(rows, kl_weight, optimizer, seed)
-            training = self._train(whole, rows, started, progress)
+            epochs = int(self.epochs or networks.epochs_for(len(rows)))
+            size = min(int(self.batch_size or networks.batch_size_for(len(rows))), len(rows))
+            options = {"epochs": epochs, "batch_size": size, "threads": cores_for(self.n_jobs), "progress": progress}
+            history = fit_until(deadline, whole, rows.reshape(-1, *whole.input_shape), rows, **options)
             self.encoder_, self.decoder_ = design.halves(whole)
             self._mixture = Mixture.fit(lambda some: self._codes(rows[some]), members, seed)
-            self.loss_curve_ = [epoch.loss for epoch in whole.history]
-            self.training_ = training._replace(seconds=monotonic() - started)
+            self.loss_curve_ = history.loss
+            self.training_ = Training(epochs, size, history.stopped, None).ended(started)
         return self
 
     def _check_arguments(self) -> None:
@@ -103,8 +96,6 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             if getattr(self, name) is not None:
                 checks.whole(name, getattr(self, name))
         checks.non_negative("kl_weight", self.kl_weight)
-        if self.time_limit is not None:
-            checks.positive("time_limit", self.time_limit)
 
     def _fit_form(self, X: Any, progress: bool) -> NDArray[Any]:
         if forms.holds_pictures(X):
@@ -115,22 +106,6 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         rows = validate_data(self, X)
         self._form = forms.form_of_rows(rows)
         return self._form.read(rows)
-
-    def _train(self, whole: Network, rows: NDArray[Any], started: float, progress: bool) -> Training:
-        epochs = self.epochs or networks.epochs_for(len(rows))
-        size = min(self.batch_size or networks.batch_size_for(len(rows)), len(rows))
-        left = None if self.time_limit is None else max(started + self.time_limit - monotonic(), math.ulp(0))
-        x, threads = rows.reshape(-1, *whole.input_shape), cores_for(self.n_jobs)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Interrupted at step")  # its advice to call fit again is for a Network
-            history = whole.fit(x, rows, epochs, size, time_limit=left, threads=threads, progress=progress)
-        if not history.step and history.stopped == "interrupt":
-            raise KeyboardInterrupt
-        if not history.step:
-            raise TimeoutError("time_limit ran out while the rows and the code were being prepared. Allow longer.")
-        if history.stopped == "interrupt":
-            warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
-        return Training(int(epochs), int(size), history.stopped, None)
 
     # A fitted model
 
@@ -175,16 +150,17 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """New samples and their labels: of one class, or of all in the proportions that they had in training."""
         check_is_fitted(self)
         count, seed = checks.whole("count", count), checks.whole("random_state", random_state, least=0)
-        if label is not None and self.classes_ is None:
+        width = math.prod(self.shape_) * (8 if isinstance(self._form, Numbers) else 1) + 8 * self.latent_
+        require_memory(count * width, f"Generating {count:,} samples", "Ask for fewer at a time.")
+        codes, owners = self._mixture.draw(count, None if label is None else self._class_number(label), seed)
+        return self._decoded(codes, is_new=True), None if self.classes_ is None else self.classes_[owners]
+
+    def _class_number(self, label: Any) -> int:
+        if self.classes_ is None:
             raise ValueError(f"This model has no classes, so it cannot make {label!r}. Pass labels to fit as y.")
         if np.ndim(label):
             raise TypeError(f"label must be one class, not {label!r}. Call generate once for each.")
-        width = math.prod(self.shape_) * (8 if isinstance(self._form, Numbers) else 1) + 8 * self.latent_
-        require_memory(count * width, f"Generating {count:,} samples", "Ask for fewer at a time.")
-        wanted = None if label is None else np.array([label], object)
-        owner = None if wanted is None or self.classes_ is None else targets.class_numbers(wanted, self.classes_)[0]
-        codes, owners = self._mixture.draw(count, owner, seed)
-        return self._decoded(codes, is_new=True), None if self.classes_ is None else self.classes_[owners]
+        return int(targets.class_numbers(np.array([label], object), self.classes_)[0])
 
     def _codes(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         return self.encoder_.predict(rows.reshape(-1, *self.encoder_.input_shape), threads=cores_for(self.n_jobs))
@@ -235,7 +211,7 @@ def _classes(y: Any, count: int) -> tuple[NDArray[Any] | None, list[Indices]]:
     try:
         labels, missing = targets.as_labels(y)
         rows, known = np.flatnonzero(~missing), labels[~missing]
-        classes = np.array(known[:1].tolist()) if len(set(known.tolist())) == 1 else targets.find_classes(known)
+        classes = known[:1] if len(set(known.tolist())) < 2 else targets.find_classes(known)
     except ValueError:
         if np.asarray(y).dtype.kind not in "biuf":
             raise
@@ -244,5 +220,7 @@ def _classes(y: Any, count: int) -> tuple[NDArray[Any] | None, list[Indices]]:
         return everything
     if len(labels) != count:
         raise ValueError(f"X has {count:,} rows, but y has {len(labels):,}. Each row needs one label, or None.")
+    if not len(known):
+        raise ValueError("No row has a label: y is missing or NaN throughout. To train without labels, leave y out.")
     numbers = targets.class_numbers(known, classes)
     return classes, [rows[numbers == number] for number in range(len(classes))]

@@ -42,8 +42,11 @@ class Latent(Layer):
         mean, spread = scope.chain([Dense(self.units)], x), scope.chain([Dense(self.units, init=Normal(0))], x)
         deviation = apply(lambda spread: ops.softplus(spread) + _LEAST_DEVIATION, spread)
         divergence = reduce(apply(_divergence, mean, deviation), "features")
-        weight = scope.setting("kl_weight", self.kl_weight)
-        scope.add_loss(apply(lambda divergence, weight: divergence * weight, divergence, weight))
+        if scope.mode is Mode.PREDICT:  # where there are no settings
+            scope.add_loss(apply(lambda divergence: divergence * self.kl_weight, divergence))
+        else:
+            weight = scope.setting("kl_weight", self.kl_weight)
+            scope.add_loss(apply(lambda divergence, weight: divergence * weight, divergence, weight))
         if scope.mode is not Mode.TRAIN:
             return mean
         return apply(_sample, mean, deviation, scope.random(mean.shape), scope.random(mean.shape))

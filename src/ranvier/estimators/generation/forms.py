@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,13 +12,14 @@ from numpy.typing import NDArray
 
 from ranvier import checks
 from ranvier.data.images.pixels import as_pixels, choose_shape
-from ranvier.data.notes import DataNote
 from ranvier.estimators.base import Record, finite_from
 from ranvier.estimators.targets import mean_and_deviation
 from ranvier.graph import Shape
 
 WHITE = 255
-_MOST_PIXELS = 64 * 64  # by default, since each value has hundreds of weights going in and as many coming out
+_MOST_VALUES = (
+    64 * 64 * 3
+)  # in a picture by default, since each has hundreds of weights going in and as many coming out
 _FEWEST_PIXELS_IN_A_ROW = 16 * 16  # narrower rows of bytes are likelier to be a table, and cost little to convert
 _MOST_SPAN = 10  # of a scaled column, or the rare value of one that is nearly constant would swamp the others
 
@@ -28,7 +28,7 @@ def holds_pictures(X: Any) -> bool:
     """Or else rows of numbers."""
     if len(getattr(X, "shape", ())) > 1:
         return len(X.shape) > 2
-    first = next(iter(X), None) if isinstance(X, Iterable) else X
+    first: Any = next(iter(X), None) if isinstance(X, Iterable) else X
     return isinstance(first, str | PathLike) or (first is not X and np.ndim(first) > 1)
 
 
@@ -39,13 +39,8 @@ class Pictures(NamedTuple):
     @staticmethod
     def fit(images: Any, size: int | tuple[int, int] | None) -> Pictures:
         height, width, channels = choose_shape(images, size)
-        if size is None and height * width > _MOST_PIXELS:
-            factor = math.sqrt(_MOST_PIXELS / (height * width))
-            height, width = (max(round(side * factor), 1) for side in (height, width))
-            note = (
-                f"Pictures are shrunk to {height} x {width} pixels, and come back at that size. To change it, set size."
-            )
-            warnings.warn(note, DataNote, stacklevel=4)
+        if size is None and (share := _MOST_VALUES / (height * width * channels)) < 1:
+            height, width = (max(round(side * math.sqrt(share)), 1) for side in (height, width))
         return Pictures((height, width, channels), channels > 1 or getattr(images, "ndim", 0) == 4)
 
     def read(self, images: Any, threads: int, progress: bool = False) -> NDArray[np.uint8]:
@@ -90,8 +85,9 @@ class Numbers(NamedTuple):
         return self.mean.shape
 
     def read(self, rows: NDArray[Any]) -> NDArray[np.float32]:
-        """A column that was constant is silenced, in case it varies now."""
-        return ((rows - self.mean) / np.where(self.spread > 0, self.spread, np.inf)).astype(np.float32, order="C")
+        """A column that was constant is silenced, and one that hardly varied is bounded, in case they vary now."""
+        scaled = (rows - self.mean) / np.where(self.spread > 0, self.spread, np.inf)
+        return np.ascontiguousarray(scaled.clip(-_MOST_SPAN, _MOST_SPAN, out=scaled), np.float32)
 
     def restore(self, outputs: NDArray[np.float32], is_new: bool) -> NDArray[np.float64]:
         """New rows keep within each column's range, and to whole numbers where it had no others."""
@@ -103,7 +99,7 @@ Form = Pictures | PixelRows | Numbers
 
 
 def form_of_rows(rows: NDArray[Any]) -> PixelRows | Numbers:
-    is_pixels = rows.dtype == np.uint8 and rows.shape[1] >= _FEWEST_PIXELS_IN_A_ROW
+    is_pixels = rows.dtype == np.uint8 and rows.shape[1] >= _FEWEST_PIXELS_IN_A_ROW and rows.max() > 1
     return PixelRows(rows.shape[1:]) if is_pixels else Numbers.fit(rows)
 
 

@@ -20,9 +20,10 @@ from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import OneCycle
 
-_HIDDEN = (256, 128)
+_HIDDEN = Dense(256, "relu")  # two layers rebuilt unseen digits less well
 _MOST_LATENT = 32
-_PRICE = 0.03  # of a nat in the code: this share of the data's variation, over the root of the number of values
+# Of a nat in the code: this share of the data's variation, over the root of the number of values in a row.
+_PRICE_FOR_PIXELS, _PRICE_FOR_NUMBERS = 0.06, 0.02
 _MOST_ROWS_TO_MEASURE = 2000
 _MOST_EPOCHS, _FEWEST_EPOCHS = 250, 5
 OPTIMIZER = AdamW(OneCycle(3e-3, rise=0.1), beta2=0.99)
@@ -51,11 +52,11 @@ class Design(NamedTuple):
     @staticmethod
     def of(form: Form, encoder: Sequence[Layer] | None, latent: int | None, decoder: Sequence[Layer] | None) -> Design:
         values = math.prod(form.shape)
-        inward, outward = _hidden(encoder, _HIDDEN), _hidden(decoder, _HIDDEN[::-1])
+        inward, outward = _hidden(encoder), _hidden(decoder)
         # The layers that come before the first dense one are given pictures as maps.
         dense = next((place for place, layer in enumerate(inward) if isinstance(layer, Dense)), len(inward))
         takes_maps = isinstance(form, Pictures) and dense > 0
-        if takes_maps and Flatten() not in inward[:dense]:
+        if takes_maps:
             inward = (*inward[:dense], Flatten(), *inward[dense:])
         if not isinstance(form, Numbers):
             inward = (Rescale(), *inward)
@@ -71,7 +72,7 @@ class Design(NamedTuple):
             brightness, contrast = (mean + 0.5) / (WHITE + 1), max(math.sqrt(variation), 1)
             variation /= 2 * WHITE**2 * float(np.mean(brightness * (1 - brightness)))  # what cross-entropy can gain
         # Set against the variation, one weight suits any units and any contrast.
-        price = _PRICE * variation / math.sqrt(rows.shape[1])
+        price = (_PRICE_FOR_NUMBERS if is_numbers else _PRICE_FOR_PIXELS) * variation / math.sqrt(rows.shape[1])
         code = Dense(self.latent) if kl_weight is None else Latent(self.latent, kl_weight * price)
         loss = "mse" if is_numbers else _pixel_loss
         network = Network([*self.encoder, code, *self.decoder], self.input_shape, loss, optimizer, seed=seed)
@@ -82,17 +83,17 @@ class Design(NamedTuple):
         return network
 
     def halves(self, whole: Network) -> tuple[Network, Network]:
-        """The encoder, which gives the code's mean, and the decoder."""
+        """The encoder, which gives the code's mean, and the decoder. Under SGD they carry no moments."""
         squash = [] if isinstance(self.form, Numbers) else [Activation("sigmoid")]
-        encoder = Network([*self.encoder, Dense(self.latent)], self.input_shape, "mse")
-        decoder = Network([*self.decoder, *squash], self.latent, "mse")
+        encoder = Network([*self.encoder, Dense(self.latent)], self.input_shape, "mse", "sgd")
+        decoder = Network([*self.decoder, *squash], self.latent, "mse", "sgd")
         weights, names = whole.weights, list(decoder.weights)
         encoder.set_weights({name: weights[name] for name in encoder.weights})
         decoder.set_weights(dict(zip(names, [*weights.values()][-len(names) :], strict=True)))
         return encoder, decoder
 
 
-def _hidden(given: Sequence[Layer] | None, sizes: Sequence[int]) -> tuple[Layer, ...]:
+def _hidden(given: Sequence[Layer] | None) -> tuple[Layer, ...]:
     if given is None:
-        return tuple(Dense(size, "relu") for size in sizes)
+        return (_HIDDEN,)
     return () if given in ((), []) else as_layers(given)
