@@ -180,6 +180,13 @@ def test_content_decides_the_format(tmp_path):
         np.testing.assert_array_equal(read(saved(tmp_path / name, COLOUR, format="TIFF")), COLOUR)
 
 
+def test_an_opened_image_may_have_any_format_but_postscript(tmp_path):
+    with Image.open(saved(tmp_path / "a.tga", COLOUR)) as image:
+        np.testing.assert_array_equal(read(image), COLOUR)
+    with Image.open(saved(tmp_path / "a.eps", COLOUR)) as image, pytest.raises(ValueError, match="PostScript"):
+        read(image)
+
+
 def test_unreadable_files_are_all_named_or_skipped(tmp_path):
     jpeg = saved(tmp_path / "whole.jpg", COLOUR).read_bytes()
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 30_000, 20_000, 8, 0, 0, 0, 0))

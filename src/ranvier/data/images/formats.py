@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 from ranvier.data.images.settings import MOST_PIXELS, pillow_settings
 
 # Pillow knows more, but some have no signature to tell them from other files, and EPS would run Ghostscript.
-_FORMATS = {
+FORMATS = {
     "JPEG": ("Jpeg", ".jpg .jpeg .jpe .jfif .mpo"),
     "PNG": ("Png", ".png .apng"),
     "BMP": ("Bmp", ".bmp"),
@@ -23,11 +23,11 @@ _FORMATS = {
     "JPEG2000": ("Jpeg2K", ".jp2 .j2k"),
     "AVIF": ("Avif", ".avif"),
 }
-_EXTENSIONS = (".heic", ".heif", ".hif", *(each for _, extensions in _FORMATS.values() for each in extensions.split()))
+_EXTENSIONS = (".heic", ".heif", ".hif", *(each for _, extensions in FORMATS.values() for each in extensions.split()))
 _RAW_EXTENSIONS = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".pef", ".srw")  # TIFF outside, with only a preview readable
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs", b"mif1", b"msf1")
 
-for _plugin, _ in _FORMATS.values():
+for _plugin, _ in FORMATS.values():
     importlib.import_module(f"PIL.{_plugin}ImagePlugin")
 
 
@@ -81,11 +81,11 @@ def _identified(file: BinaryIO, path: str) -> ImageFile.ImageFile:
         raise ValueError("the file is empty")
     if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start:
         return _heif(file, path)
-    for name in _FORMATS:
+    for name in FORMATS:
         reader, accepts = Image.OPEN[name]
         if accepts and accepts(start) is True:
             return reader(file, "")
-    raise ValueError(f"it starts with {start[:12]!r}, which is none of {', '.join(_FORMATS)} or HEIC")
+    raise ValueError(f"it starts with {start[:12]!r}, which is none of {', '.join(FORMATS)} or HEIC")
 
 
 def _heif(file: BinaryIO, path: str) -> ImageFile.ImageFile:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ranvier.data.images.formats import FORMATS
+
 Source = str | os.PathLike[str] | Image.Image | NDArray[Any]
 _MOST_CHANNELS = 4  # grey, grey and alpha, RGB, RGBA
 _EXPECTED = "an array of (pictures, height, width[, channels]), or a list of paths, Pillow images or arrays"
@@ -42,15 +44,21 @@ def _source(image: Any, row: int) -> Source:
     if isinstance(image, str | os.PathLike):
         return image
     if isinstance(image, Image.Image):
-        # One that was only opened is read from its file: loading a list of photos would keep them all at full size.
-        name = getattr(image, "filename", "")
-        is_unread = getattr(image, "tile", None) and image.tell() == 0 and os.path.isfile(name)  # noqa: PTH113
-        return os.fsdecode(name) if is_unread else image
+        return _unread(image, row) if getattr(image, "tile", None) else image
     array = np.asarray(image.tolist() if getattr(image, "dtype", None) == np.object_ else image)
     if array.ndim not in (2, 3):
         found = f"has the shape {array.shape}" if array.ndim else f"is {image!r:.60}"
         raise ValueError(f"Picture {row} {found}. Expected a path, a Pillow image or (height, width[, channels]).")
     return _channels_last(array, array.ndim == 3)
+
+
+def _unread(image: Image.Image, row: int) -> Source:
+    """An image that was only opened is read from its file: loading a list of photos would keep them at full size."""
+    if image.format == "EPS":
+        raise ValueError(f"Picture {row} is PostScript, which is a program. Call its load() first, if you trust it.")
+    name = getattr(image, "filename", "")
+    is_on_disk = image.format in (*FORMATS, "MPO") and image.tell() == 0 and os.path.isfile(name)  # noqa: PTH113
+    return os.fsdecode(name) if is_on_disk else image
 
 
 def _channels_last(array: NDArray[Any], has_channels: bool) -> NDArray[Any]:
