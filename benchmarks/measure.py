@@ -42,7 +42,7 @@ def first_epoch(library: str, workload: Workload, **options: int) -> float:
 
 def predict(library: str, workload: Workload, rows: int = 1, **options: int) -> float:
     """The time of one call, averaged over enough calls to dwarf the clock's own cost."""
-    x = np.random.default_rng(0).standard_normal((rows, workload.inputs), dtype=np.float32)
+    x = np.random.default_rng(0).standard_normal((rows, *workload.shape), dtype=np.float32)
     call = libraries.predictor(library, workload, x, **options)
     call()
     timer = Timer(call)

@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TIME_LIMIT = 300  # seconds; a deadlock should cost one measurement, not the run
 CAN_PIN = hasattr(os, "sched_setaffinity")
+# Tells glibc not to give freed memory back, or a peer would fault in fresh pages for its tensors at every step.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 
 
 class MeasurementError(Exception):
@@ -21,11 +23,16 @@ def pin_to_one_core() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-def measure(*arguments: str, one_core: bool = False, environment: Mapping[str, str] | None = None) -> float:
-    """The number that `python -m benchmarks.measure ARGUMENTS` prints."""
+def measure(
+    *arguments: str,
+    module: str = "benchmarks.measure",
+    one_core: bool = False,
+    environment: Mapping[str, str] | None = None,
+) -> float:
+    """The number that `python -m MODULE ARGUMENTS` prints."""
     try:
         process = subprocess.run(
-            [sys.executable, "-m", "benchmarks.measure", *arguments],
+            [sys.executable, "-m", module, *arguments],
             cwd=ROOT,
             env={**os.environ, **(environment or {})},
             preexec_fn=pin_to_one_core if one_core else None,  # before any import has sized a thread pool

@@ -7,13 +7,14 @@ from functools import partial
 from benchmarks import markdown
 from benchmarks.libraries import RANVIER, TRAINERS
 from benchmarks.markdown import MICROSECONDS, SECONDS
-from benchmarks.processes import CAN_PIN, measure, startup
+from benchmarks.processes import CAN_PIN, KEEP_MEMORY, measure, startup
 from benchmarks.rounds import Entrant, Race
-from benchmarks.workloads import SHAPES, TRAINING, WORKLOADS
+from benchmarks.workloads import CONVOLUTIONS, PREDICTED_IMAGES, SHAPES, TRAINING, WORKLOADS
 
 TRAINING_PEERS = [name for name in TRAINERS if name != RANVIER]
 SHAPE_PEERS = ["torch", "jax", "jax-scan", "jax-unroll"]
-PREDICTED_ROWS = (1, 10_000)
+CONVOLUTION_PEERS = ["torch", "torch-compile", "jax", "keras"]
+MANY_ROWS = 10_000
 FORCED_THREADS = (1, 2, 8)
 
 
@@ -29,7 +30,7 @@ class Table:
 def step_races(workload: str, peers: Sequence[str]) -> list[Race]:
     entrants = []
     for peer in peers:
-        step = partial(measure, "step", peer, workload)
+        step = partial(measure, "step", peer, workload, environment=KEEP_MEMORY)
         entrants.append(Entrant(peer, step))
         if CAN_PIN and WORKLOADS[workload].is_small:
             entrants.append(Entrant(f"{peer}, one core", partial(step, one_core=True)))
@@ -65,14 +66,15 @@ def prediction_races(workload: str, peers: Sequence[str]) -> list[Race]:
     def entrant(name: str, library: str, rows: int, *options: str) -> Entrant:
         return Entrant(name, partial(measure, "predict", library, workload, f"--rows={rows}", *options))
 
+    many = 4 * WORKLOADS[workload].batch if workload in PREDICTED_IMAGES else MANY_ROWS
     pools = {"one thread": "--threads=1", "all threads": "--threads=0"}
     return [
         Race(
-            f"{rows:,}-row call",
+            f"{workload}, {rows:,}-row call",
             [entrant(RANVIER, RANVIER, rows)],
             [entrant(f"{peer}, {pool}", peer, rows, option) for peer in peers for pool, option in pools.items()],
         )
-        for rows in PREDICTED_ROWS
+        for rows in (1, many)
     ]
 
 
@@ -99,6 +101,13 @@ def thread_layout(races: Sequence[Race]) -> list[str]:
 TABLES = {
     "training": Table("Microseconds per training step.", TRAINING, TRAINING_PEERS, step_races, step_layout),
     "shapes": Table("Microseconds per training step, on other shapes.", SHAPES, SHAPE_PEERS, step_races, step_layout),
+    "convolutions": Table(
+        "Microseconds per training step, on images and sequences.",
+        CONVOLUTIONS,
+        CONVOLUTION_PEERS,
+        step_races,
+        step_layout,
+    ),
     "startup": Table(
         "Seconds for a whole process to import, compile and train one epoch of `digits`, less making the data.",
         ["digits"],
@@ -109,6 +118,13 @@ TABLES = {
     "prediction": Table(
         "Microseconds to predict with the `table` network.",
         ["table"],
+        ["onnxruntime"],
+        prediction_races,
+        prediction_layout,
+    ),
+    "images": Table(
+        "Microseconds to predict with convolutional networks.",
+        PREDICTED_IMAGES,
         ["onnxruntime"],
         prediction_races,
         prediction_layout,

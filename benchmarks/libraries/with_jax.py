@@ -1,66 +1,121 @@
 """JAX and Optax, compiled a step at a time or as one scan over the epoch."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from math import prod
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
+from benchmarks import layers as spec
 from benchmarks.libraries import Call
-from benchmarks.workloads import LEARNING_RATE, Inputs, Labels, Workload
-
-Layers = list[dict[str, jax.Array]]
+from benchmarks.workloads import LEARNING_RATE, Inputs, Labels, Workload, as_images, initial_weight
 
 ACTIVATIONS = {"relu": jax.nn.relu, "tanh": jnp.tanh, "gelu": partial(jax.nn.gelu, approximate=False)}
+LAYOUT = ("NHWC", "HWIO", "NHWC")
 NORM_MOMENTUM = 0.1
 NORM_EPSILON = 1e-5
 
 
 class State(NamedTuple):
-    weights: Layers
+    weights: list[Any]
     moments: optax.OptState
-    statistics: Layers  # batch norm's running averages, which the other libraries also pay for
+    statistics: list[Any]  # batch norm's running averages, which the other libraries also pay for
     key: jax.Array | None  # None without dropout, so that other networks carry nothing extra
 
 
-def initial_state(workload: Workload, adam: optax.GradientTransformation) -> State:
-    weights = [{"w": jnp.asarray(w), "bias": jnp.zeros(w.shape[1])} for w in workload.initial_weights()]
-    statistics = []
-    if workload.batch_norm:
-        for layer, units in zip(weights[:-1], workload.hidden, strict=True):
-            layer.update(scale=jnp.ones(units), shift=jnp.zeros(units))
-            statistics.append({"mean": jnp.zeros(units), "variance": jnp.ones(units)})
-    return State(weights, adam.init(weights), statistics, jax.random.key(0) if workload.dropout else None)
+def initial_weights(layers: Sequence[spec.Layer], shape: spec.Shape) -> list[Any]:
+    """An entry for each layer."""
+    return [layer_weights(*placed) for placed in spec.with_shapes(spec.pooling_first(layers), shape)]
+
+
+def layer_weights(layer: spec.Layer, shape: spec.Shape) -> Any:
+    match layer:
+        case spec.Dense(units):
+            return jnp.asarray(initial_weight((*shape, units), shape[0])), jnp.zeros(units)
+        case spec.Conv(filters, bias=bias):
+            window = (*spec.planar_window(layer, shape)[0], shape[-1])
+            return jnp.asarray(initial_weight((*window, filters), prod(window))), jnp.zeros(filters) if bias else None
+        case spec.BatchNorm():
+            return jnp.ones(shape[-1]), jnp.zeros(shape[-1])
+        case spec.Residual(layers, shortcut):
+            return initial_weights(layers, shape), initial_weights(shortcut, shape)
+    return None
+
+
+def max_pool(a: jax.Array, size: spec.Shape, stride: spec.Shape, padding: spec.Shape) -> jax.Array:
+    """By reshaping, which XLA differentiates far faster than `reduce_window`."""
+    if size != stride or any(padding):
+        raise ValueError("JAX is timed only on pools that neither overlap nor pad.")
+    height, width = a.shape[1] // size[0], a.shape[2] // size[1]
+    return a[:, : height * size[0], : width * size[1]].reshape(len(a), height, size[0], width, size[1], -1).max((2, 4))
+
+
+@dataclass
+class Forward:
+    """One pass, which uses up random keys and collects the batch's statistics."""
+
+    key: jax.Array | None
+    statistics: list[Any] = field(default_factory=list)
+
+    def chain(self, layers: Sequence[spec.Layer], shape: spec.Shape, weights: list[Any], a: jax.Array) -> jax.Array:
+        for placed, own in zip(spec.with_shapes(spec.pooling_first(layers), shape), weights, strict=True):
+            a = self.through(*placed, own, a)
+        return a
+
+    def through(self, layer: spec.Layer, shape: spec.Shape, own: Any, a: jax.Array) -> jax.Array:
+        match layer:
+            case spec.Dense():
+                return a @ own[0] + own[1]
+            case spec.Conv(bias=bias):
+                _, stride, padding = spec.planar_window(layer, shape)
+                a = jax.lax.conv_general_dilated(a, own[0], stride, [(p, p) for p in padding], dimension_numbers=LAYOUT)
+                return a + own[1] if bias else a
+            case spec.MaxPool():
+                return max_pool(a, *spec.planar_window(layer, shape))
+            case spec.Activation(name):
+                return ACTIVATIONS[name](a)
+            case spec.Dropout(rate):
+                self.key, mask_key = jax.random.split(self.key)
+                return jnp.where(jax.random.bernoulli(mask_key, 1 - rate, a.shape), a / (1 - rate), 0)
+            case spec.Residual(layers, shortcut):
+                return self.chain(layers, shape, own[0], a) + self.chain(shortcut, shape, own[1], a)
+            case spec.BatchNorm():
+                axes = tuple(range(a.ndim - 1))
+                mean, variance = a.mean(axes), a.var(axes)
+                self.statistics.append((mean, variance))
+                return (a - mean) * (own[0] * jax.lax.rsqrt(variance + NORM_EPSILON)) + own[1]
+            case spec.GlobalAvgPool():
+                return a.mean((1, 2))
+            case spec.Flatten():
+                return a.reshape(len(a), -1)
 
 
 def loss(
-    weights: Layers, a: jax.Array, labels: jax.Array, key: jax.Array | None, workload: Workload
-) -> tuple[jax.Array, tuple[Layers, jax.Array | None]]:
+    weights: list[Any], a: jax.Array, labels: jax.Array, key: jax.Array | None, workload: Workload
+) -> tuple[jax.Array, tuple[list[Any], jax.Array | None]]:
     """The mean loss, with the batch's statistics and the next step's key."""
-    *hidden, last = weights
-    statistics = []
-    for layer in hidden:
-        a = a @ layer["w"] + layer["bias"]
-        if workload.batch_norm:
-            mean, variance = a.mean(0), a.var(0)
-            statistics.append({"mean": mean, "variance": variance})
-            a = (a - mean) * (layer["scale"] * jax.lax.rsqrt(variance + NORM_EPSILON)) + layer["shift"]
-        a = ACTIVATIONS[workload.activation](a)
-        if key is not None:
-            key, mask_key = jax.random.split(key)
-            keep = 1 - workload.dropout
-            a = jnp.where(jax.random.bernoulli(mask_key, keep, a.shape), a / keep, 0)
-    logits = a @ last["w"] + last["bias"]
-    return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean(), (statistics, key)
+    forward = Forward(key)
+    logits = forward.chain(workload.layers, workload.shape, weights, a)
+    return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean(), (forward.statistics, forward.key)
+
+
+def initial_state(workload: Workload, adam: optax.GradientTransformation, x: jax.Array, y: jax.Array) -> State:
+    weights = initial_weights(workload.layers, workload.shape)
+    key = jax.random.key(0) if any(isinstance(layer, spec.Dropout) for layer in workload.layers) else None
+    _, (statistics, _) = jax.eval_shape(partial(loss, workload=workload), weights, x, y, key)
+    return State(weights, adam.init(weights), jax.tree.map(jnp.zeros_like, statistics), key)
 
 
 def trainer(workload: Workload, x: Inputs, y: Labels, scanned: bool = False, unroll: int = 1) -> Call:
     rng = np.random.default_rng(0)
     adam = optax.adam(LEARNING_RATE)
-    state = initial_state(workload, adam)
-    inputs, labels = jnp.asarray(x), jnp.asarray(y)
+    inputs, labels = jnp.asarray(as_images(x)), jnp.asarray(y)
+    state = initial_state(workload, adam, inputs, labels)
 
     # The data is an argument because a captured array would be compiled in as a constant.
     def step(state: State, rows: jax.Array, x: jax.Array, y: jax.Array) -> State:

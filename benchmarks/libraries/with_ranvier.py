@@ -1,23 +1,43 @@
 """Ranvier, through its public interface and with its defaults."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import ranvier as rv
+from benchmarks import layers as spec
 from benchmarks.libraries import Call
 from benchmarks.workloads import LEARNING_RATE, Inputs, Labels, Workload
 
 
+def build(layers: Sequence[spec.Layer], shape: spec.Shape) -> list[rv.layers.Layer]:
+    return [build_layer(*placed) for placed in spec.with_shapes(layers, shape)]
+
+
+def build_layer(layer: spec.Layer, shape: spec.Shape) -> rv.layers.Layer:
+    match layer:
+        case spec.Dense(units):
+            return rv.Dense(units)
+        case spec.Conv(filters, size, stride, padding, bias):
+            conv = rv.Conv1D if len(shape) == 2 else rv.Conv2D
+            return conv(filters, size, stride=stride, padding=padding, bias=bias)
+        case spec.MaxPool(size, stride, padding):
+            return (rv.MaxPool1D if len(shape) == 2 else rv.MaxPool2D)(size, stride=stride, padding=padding)
+        case spec.Activation(name):
+            return rv.Activation(name)
+        case spec.Dropout(rate):
+            return rv.Dropout(rate)
+        case spec.Residual(layers, shortcut):
+            return rv.Residual(build(layers, shape), build(shortcut, shape))
+        case spec.BatchNorm():
+            return rv.BatchNorm()
+        case spec.GlobalAvgPool():
+            return rv.GlobalAvgPool()
+        case spec.Flatten():
+            return rv.Flatten()
+
+
 def network(workload: Workload) -> rv.Network:
-    layers = []
-    for units in workload.hidden:
-        if workload.batch_norm:
-            layers += [rv.Dense(units), rv.BatchNorm(), rv.Activation(workload.activation)]
-        else:
-            layers.append(rv.Dense(units, workload.activation))
-        if workload.dropout:
-            layers.append(rv.Dropout(workload.dropout))
-    layers.append(rv.Dense(workload.classes))
-    return rv.Network(layers, input_shape=(workload.inputs,), loss="cross_entropy", optimizer=rv.Adam(LEARNING_RATE))
+    return rv.Network(build(workload.layers, workload.shape), workload.shape, "cross_entropy", rv.Adam(LEARNING_RATE))
 
 
 def trainer(workload: Workload, x: Inputs, y: Labels, threads: int | None = None) -> Call:

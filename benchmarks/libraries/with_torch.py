@@ -1,31 +1,71 @@
-"""PyTorch, with the fused optimizer and no DataLoader."""
+"""PyTorch, with channels last, the fused optimizer and no DataLoader."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import nn
 
+from benchmarks import layers as spec
 from benchmarks.libraries import Call
-from benchmarks.workloads import LEARNING_RATE, Inputs, Labels, Workload
+from benchmarks.workloads import LEARNING_RATE, Inputs, Labels, Workload, as_images
 
-ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "gelu": nn.GELU}
+ACTIVATIONS = {"relu": partial(nn.ReLU, inplace=True), "tanh": nn.Tanh, "gelu": nn.GELU}
+
+
+class Function(nn.Module):
+    def __init__(self, function: Callable[[torch.Tensor], torch.Tensor]) -> None:
+        super().__init__()
+        self.forward = function
+
+
+class Residual(nn.Module):
+    def __init__(self, layers: nn.Module, shortcut: nn.Module) -> None:
+        super().__init__()
+        self.layers, self.shortcut = layers, shortcut
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layers(x).add_(self.shortcut(x))
+
+
+def build(layers: Sequence[spec.Layer], shape: spec.Shape) -> nn.Sequential:
+    return nn.Sequential(*(build_layer(*placed) for placed in spec.with_shapes(spec.pooling_first(layers), shape)))
+
+
+def build_layer(layer: spec.Layer, shape: spec.Shape) -> nn.Module:
+    match layer:
+        case spec.Dense(units):
+            return nn.Linear(shape[0], units)
+        case spec.Conv(filters, bias=bias):
+            return nn.Conv2d(shape[-1], filters, *spec.planar_window(layer, shape), bias=bias)
+        case spec.MaxPool():
+            return nn.MaxPool2d(*spec.planar_window(layer, shape))
+        case spec.Activation(name):
+            return ACTIVATIONS[name]()
+        case spec.Dropout(rate):
+            return nn.Dropout(rate)
+        case spec.Residual(layers, shortcut):
+            return Residual(build(layers, shape), build(shortcut, shape))
+        case spec.BatchNorm():
+            return (nn.BatchNorm1d if len(shape) == 1 else nn.BatchNorm2d)(shape[-1])
+        # nn.Flatten would copy to channels first, and a mean's gradient would come back in that order.
+        case spec.GlobalAvgPool():
+            return Function(lambda x: x.permute(0, 2, 3, 1).mean((1, 2)))
+        case spec.Flatten():
+            return Function(lambda x: x.permute(0, 2, 3, 1).flatten(1))
 
 
 def network(workload: Workload) -> nn.Sequential:
-    *hidden, last = workload.weight_shapes
-    net = nn.Sequential()
-    for inputs, units in hidden:
-        net.append(nn.Linear(inputs, units))
-        if workload.batch_norm:
-            net.append(nn.BatchNorm1d(units))
-        net.append(ACTIVATIONS[workload.activation]())
-        if workload.dropout:
-            net.append(nn.Dropout(workload.dropout))
-    return net.append(nn.Linear(*last))
+    net = build(workload.layers, workload.shape)
+    if len(workload.shape) > 1:
+        net.insert(0, Function(lambda x: x.permute(0, 3, 1, 2)))
+    return net.to(memory_format=torch.channels_last)
 
 
 def trainer(workload: Workload, x: Inputs, y: Labels, compiled: bool = False) -> Call:
     torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
     net = network(workload)
-    inputs, labels = torch.from_numpy(x), torch.from_numpy(y)
+    inputs, labels = torch.from_numpy(as_images(x)), torch.from_numpy(y)
     optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE, fused=True)
 
     def eager_loss(batch: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
