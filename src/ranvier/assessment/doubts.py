@@ -10,6 +10,14 @@ _NOTICEABLE_SHARE, _OVERFIT_SHARE = 0.01, 0.25  # of the way from chance to perf
 _FLAWLESS, _LOW_RECALL = 0.99, 0.3
 
 
+def is_near_chance(answers: Classified, sample: Sample, seed: int) -> bool:
+    score = ROC_AUC(answers, sample.weights)
+    if score is None or score >= _FLAWLESS:
+        return False
+    low, _ = interval(ROC_AUC, answers, sample, seed) or (score, score)
+    return score < _NEAR_CHANCE_AUC or low <= 0.5
+
+
 def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> dict[str, str]:
     """Each finding's name and wording."""
     model, trivial, linear, sample = marks
@@ -18,9 +26,9 @@ def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> d
     learned = metric(on_training, training.weights)
     if score is None or rival is None or learned is None or score >= _FLAWLESS:
         return {}
-    low, high = interval(metric, model, sample, seed) or (score, score)
+    _, high = interval(metric, model, sample, seed) or (score, score)
     if isinstance(model, Classified):
-        is_useless = score < _NEAR_CHANCE_AUC or low <= chance
+        is_useless = is_near_chance(model, sample, seed)
     else:
         is_useless = 1 - score > _NEAR_BASELINE_ERROR**2 * (1 - (metric(trivial, sample.weights) or 0))
     found = {}

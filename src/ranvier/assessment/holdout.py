@@ -21,9 +21,14 @@ class Split(NamedTuple):
 
 
 def splits(
-    rows: int, strata: Indices | None, groups: Indices | None, times: NDArray[Any] | None, seed: int
+    rows: int,
+    strata: Indices | None,
+    groups: Indices | None,
+    times: NDArray[Any] | None,
+    seed: int,
+    few: float = _FEW_ROWS,
 ) -> list[Split]:
-    """One split; or one for each fold, when the table is small; or none, when no rows can be spared."""
+    """One split; or one for each fold, with under `few` rows; or none, when no rows can be spared."""
     generator = np.random.default_rng(seed)
     if rows < _FEWEST_ROWS:
         return []
@@ -32,7 +37,7 @@ def splits(
         return [split] if len(split.training) and len(split.test) else []
     dealt = folds(FOLDS, rows, strata, groups, None, generator)
     every = [Split(np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)) for fold in range(dealt.max() + 1)]
-    if rows < _FEW_ROWS or (groups is not None and len(np.unique(groups)) < _FEW_GROUPS):
+    if rows < few or (groups is not None and len(np.unique(groups)) < _FEW_GROUPS):
         return every
     return sorted(every, key=lambda split: abs(FOLDS * len(split.test) - rows))[:1]
 

@@ -8,6 +8,7 @@ import typer
 
 from ranvier.cli.demo import demo
 from ranvier.cli.evaluate import evaluate
+from ranvier.cli.generate import generate
 from ranvier.cli.info import info
 from ranvier.cli.output import note, printing_notes
 from ranvier.cli.predict import predict
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, info, demo):
+for command in (train, evaluate, predict, generate, info, demo):
     app.command()(command)
 
 
@@ -44,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with printing_notes():
             app(arguments, prog_name="ranvier")
-    except (ValueError, TypeError, OSError, MemoryError, DivergenceError) as error:
+    except (ValueError, TypeError, OSError, ImportError, MemoryError, DivergenceError) as error:
         note(f"Error: {_cause(error)}")
         sys.exit(1)
 

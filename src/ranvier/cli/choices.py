@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from ranvier import activations, checks
+from ranvier.optimizers import OPTIMIZERS
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -19,3 +22,17 @@ class Choices:
     time_limit: float | None = None
     seed: int = 0
     threads: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.one_of("activation", self.activation, activations.NAMES)
+        if self.optimizer is not None:
+            checks.one_of("optimizer", self.optimizer, OPTIMIZERS)
+        for check, option, value in (
+            (checks.fraction, "--dropout", self.dropout),
+            (checks.positive, "--learning-rate", self.learning_rate),
+            (checks.non_negative, "--l1", self.l1),
+            (checks.non_negative, "--l2", self.l2),
+            (checks.positive, "--time-limit", self.time_limit),
+        ):
+            if value is not None:
+                check(option, value)

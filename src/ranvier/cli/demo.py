@@ -27,7 +27,7 @@ def _table() -> Result:
     from sklearn.datasets import load_breast_cancer  # here, since it is slow to import
 
     from ranvier.cli.tables.request import Request
-    from ranvier.cli.tables.study import study
+    from ranvier.cli.tables.study import study_table
     from ranvier.cli.tables.train import train_table
     from ranvier.data.tables.frames import as_table
 
@@ -35,9 +35,8 @@ def _table() -> Result:
     columns = {str(name): x for name, x in zip(data.feature_names, data.data.T, strict=True) if name.startswith("mean")}
     table = as_table({**columns, "diagnosis": data.target_names[data.target]})
     note(f"A table: learning a diagnosis from {len(columns)} measurements of each of {len(table):,} tumours.")
-    return train_table(
-        study(replace(table, path="the table"), Request(["diagnosis"]), Choices.seed), None, Choices(), None
-    )
+    study = study_table(replace(table, path="the table"), Request(["diagnosis"]), Choices.seed)
+    return train_table(study, None, Choices(), None)
 
 
 def _digits() -> Result:

@@ -1,16 +1,22 @@
 """ranvier evaluate"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ranvier.cli import options
 from ranvier.cli.arrays.scoring import Exam, task_of
+from ranvier.cli.kinds import Kind, refuse_others
 from ranvier.cli.output import Result, note, show
-from ranvier.data.arrays import find_arrays
+from ranvier.cli.source import Source
 from ranvier.loading import load
 from ranvier.network import Network
+
+_TAKEN = {
+    Kind.TABLE: ("target", "metric", "positive", *options.READING),
+    Kind.PICTURES: ("metric", "positive", "skip_unreadable"),
+    Kind.AUTOENCODER: ("skip_unreadable",),
+}
 
 
 def evaluate(
@@ -31,28 +37,37 @@ def evaluate(
     dates: options.Dates = None,
     missing: options.Missing = None,
     labels: options.Labels = None,
+    skip_unreadable: options.SkipUnreadable = False,
 ) -> None:
-    """Score a saved model on a table, or on the test split of some arrays."""
+    """Score a saved model on a table, on pictures in class folders, or on arrays: on their test split, if any."""
     loaded = load(model)
-    if isinstance(loaded, Network):
-        reason = f"is for tables, and {model} is a model of arrays."
-        options.refuse(context, ("target", "metric", "positive", *options.READING), reason)
-        result = _evaluate_arrays(loaded, data, labels)
+    kind = Kind.of_model(loaded)
+    reason = f"{model} is {kind.model}"
+    refuse_others(context, _TAKEN, kind, reason)
+    source = Source(data, labels, needs_labels=kind is not Kind.AUTOENCODER, has_target=kind is Kind.TABLE)
+    source.refuse_for(kind, reason)
+    if kind is Kind.ARRAYS:
+        result = _evaluate_arrays(loaded, source)
+    elif kind is Kind.PICTURES:
+        from ranvier.cli.images.classifier import evaluate_pictures
+
+        result = evaluate_pictures(loaded, source, metric, positive, skip_unreadable)
+    elif kind is Kind.AUTOENCODER:
+        from ranvier.cli.images.autoencoder import evaluate_autoencoder
+
+        result = evaluate_autoencoder(loaded, source, skip_unreadable)
     else:
         from ranvier.cli.tables.evaluate import evaluate_table
 
-        options.refuse(context, ("labels",), f"is for arrays, and {model} is a model of a table.")
         reading = options.read_options(header, separator, encoding, sheet, decimal, dates, missing)
         result = evaluate_table(loaded, data, reading, target or (), metric, positive)
     if result.record["scored_on"] == "all":
-        note("Every row is scored. If the model was trained on some of them, the score flatters it.")
+        note("All of the data is scored. If the model was trained on some of it, the score flatters it.")
     show(result, as_json)
 
 
-def _evaluate_arrays(network: Network, data: Path, labels: Path | None) -> Result:
-    splits = find_arrays(data, labels).splits
-    if "test" in splits:
-        exam = Exam.of_test_split(network, splits["test"].read())
-    else:
-        exam = Exam(network, splits["train"].read(), "all", "all of the data")
+def _evaluate_arrays(network: Network, source: Source) -> Result:
+    rows = source.rows(source.scored_split)
+    is_test = source.scored_split == "test"
+    exam = Exam.of_test_split(network, rows) if is_test else Exam(network, rows, "all", "all of the data")
     return Result({"task": task_of(network)}, []).then(exam.score())

@@ -1,7 +1,10 @@
 """ranvier info"""
 
+import math
+
 from ranvier import losses, optimizers
 from ranvier.cli.arrays.scoring import classes_of, task_of
+from ranvier.cli.kinds import Kind
 from ranvier.cli.options import AsJson, ModelPath
 from ranvier.cli.output import Result, show
 from ranvier.data.wording import counted, listed
@@ -13,8 +16,16 @@ from ranvier.network import Network, file
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """Describe a saved model."""
     loaded, stored, size = load(model), file.read(model), model.stat().st_size
-    if isinstance(loaded, Network):
+    if (kind := Kind.of_model(loaded)) is Kind.ARRAYS:
         result = _describe_network(loaded, stored.contents.description["position"]["step"])
+    elif kind is Kind.PICTURES:
+        from ranvier.cli.images.classifier import describe_classifier
+
+        result = describe_classifier(loaded)
+    elif kind is Kind.AUTOENCODER:
+        from ranvier.cli.images.autoencoder import describe_autoencoder
+
+        result = describe_autoencoder(loaded)
     else:
         from ranvier.cli.tables.info import describe_estimator
 
@@ -31,8 +42,8 @@ def _describe_network(network: Network, steps: int) -> Result:
     epochs = len(network.history)
     record = {
         "task": task_of(network),
-        "inputs": network.input_shape[0],
-        "outputs": network.output_shape[0],
+        "inputs": math.prod(network.input_shape),
+        "outputs": math.prod(network.output_shape),
         "layers": [_describe_layer(name, layer) for name, layer in network.layers.items()],
         "parameters": network.n_parameters,
         "loss": losses.name_of(network.loss),

@@ -21,15 +21,15 @@ def _reading(explanation: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, metavar=metavar, help=explanation, rich_help_panel="Reading a table")
 
 
-Data = Annotated[
-    Path,
-    typer.Argument(
-        metavar="DATA", help="A table: CSV, TSV, Parquet, JSON Lines or a workbook. Or arrays: IDX, .npy or .npz."
-    ),
-]
+DATA_HELP = "A table (CSV, TSV, Parquet, JSON Lines, a workbook), a folder of pictures, or arrays (IDX, .npy, .npz)."
+Data = Annotated[Path, typer.Argument(metavar="DATA", help=DATA_HELP)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
 Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The labels, when DATA is a single array.", rich_help_panel="Arrays")
+]
+SkipUnreadable = Annotated[
+    bool,
+    typer.Option("--skip-unreadable", help="List pictures that cannot be read, and go on.", rich_help_panel="Pictures"),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 MetricName = Annotated[
@@ -75,10 +75,3 @@ def read_options(
         None if decimal is None else "." if decimal == "." else ",", day_first, (*(missing or ()),)
     )
     return ReadOptions(header, separator, encoding, sheet, conventions)
-
-
-def refuse(context: typer.Context, names: tuple[str, ...], reason: str) -> None:
-    """An option that could have no effect is an error, so that nobody believes that it had one."""
-    for name in names:
-        if context.params[name] not in (None, (), []):
-            raise ValueError(f"--{name.replace('_', '-')} {reason}")

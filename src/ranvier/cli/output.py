@@ -1,6 +1,7 @@
 """Results go to stdout and notes to stderr. Both are plain text, so paths and labels appear as they are."""
 
 import json
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from ranvier.data.tasks import Decision
 from ranvier.files import check_writable
 from ranvier.network.history import StopReason
 
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 ENDINGS: dict[StopReason, str] = {
     "patience": "; stopped when it no longer improved",
     "target": "; stopped at the accuracy asked for",
@@ -32,8 +34,13 @@ class Result(NamedTuple):
 NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])
 
 
+def printable(text: str) -> str:
+    """A file's name may hold codes that a terminal would obey, or bytes that are not text."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
 def note(text: str) -> None:
-    print(text, file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def note_task(decision: Decision, is_inferred: bool) -> None:
@@ -41,7 +48,7 @@ def note_task(decision: Decision, is_inferred: bool) -> None:
 
 
 def show(result: Result, as_json: bool) -> None:
-    print(json.dumps(result.record, indent=2) if as_json else "\n".join(result.lines), flush=True)
+    print(json.dumps(result.record, indent=2) if as_json else printable("\n".join(result.lines)), flush=True)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

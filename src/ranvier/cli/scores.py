@@ -26,14 +26,14 @@ def scorecard(
     target: Target, chief: Metric, entrants: Entrants, sample: Sample, where: str, unknown: list[Label], seed: int = 0
 ) -> Result:
     answers = entrants[""]
-    card = _headline(chief, answers, sample, where, seed)
+    card = headline(chief, answers, sample, where, seed)
     if isinstance(answers, Estimated):
         return card.then(_quantity_scores(entrants, sample.weights, target.names))
     card = card.then(_class_scores(entrants, sample.weights, chief))
     return card.then(_per_class(answers, sample.weights, target.classes)).then(unknown_labels(answers.truth, unknown))
 
 
-def _headline(metric: Metric, answers: Answers, sample: Sample, where: str, seed: int) -> Result:
+def headline(metric: Metric, answers: Answers, sample: Sample, where: str, seed: int) -> Result:
     value, bounds = metric(answers, sample.weights), interval(metric, answers, sample, seed)
     if value is None:
         line = f"{metric.title} is undefined on {where}, since they all have the same target."

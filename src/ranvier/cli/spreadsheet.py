@@ -44,7 +44,7 @@ def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
             text = f"'{text}"
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
-    yield (",".join(map(written, _distinct([each.name for each in fields]))) + "\n").encode()
+    yield (",".join(map(written, _distinct([each.name for each in fields]))) + "\n").encode(errors="surrogateescape")
     writers: list[Callable[[Any], str]] = [
         f"{{:.{each.digits}g}}".format if each.spellings is None else [*map(written, each.spellings), ""].__getitem__
         for each in fields
@@ -52,7 +52,7 @@ def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
     size = _CHUNK_CELLS // len(fields) + 1
     for start in range(0, len(fields[0].values), size):
         columns = map(map, writers, (each.values[start : start + size].tolist() for each in fields))
-        yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode()
+        yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode(errors="surrogateescape")
     if formulas:
         note(f"Put a ' before text that a spreadsheet would run, such as {formulas[0]!r}. --verbatim leaves it out.")
 

@@ -1,32 +1,35 @@
 """ranvier train"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ranvier import activations, checks
-from ranvier.cli import options
+from ranvier import activations
+from ranvier.cli import options, values
 from ranvier.cli.arrays.recipe import Recipe
-from ranvier.cli.arrays.train import train_arrays
+from ranvier.cli.arrays.train import open_base, train_arrays
 from ranvier.cli.choices import Choices
+from ranvier.cli.images.request import Request as PictureRequest
+from ranvier.cli.jobs import choose_job
+from ranvier.cli.kinds import Kind
 from ranvier.cli.output import Result, check_output, show
+from ranvier.cli.source import Source
 from ranvier.data.tasks import Task
 from ranvier.network.file import looks_like_a_model
 from ranvier.optimizers import OPTIMIZERS
 
-_FOR_TABLES = ("drop", "role", "weight", "test", "group", "time", "class_weight", "positive", "metric", "threshold")
-
 
 def _panel(title: str) -> Callable[..., Any]:
-    def option(metavar: str, explanation: str, **more: Any) -> Any:
-        return typer.Option(metavar=metavar, help=explanation, rich_help_panel=title, **more)
+    def option(metavar: str | None, explanation: str, *names: str, **more: Any) -> Any:
+        return typer.Option(*names, metavar=metavar, help=explanation, rich_help_panel=title, **more)
 
     return option
 
 
-_columns, _split, _scores, _network, _arrays = map(_panel, ("Columns", "The split", "Scores", "The network", "Arrays"))
+_columns, _split, _scores = map(_panel, ("Columns", "The split", "Scores"))
+_network, _pictures, _arrays = map(_panel, ("The network", "Pictures", "Arrays"))
 
 
 def train(
@@ -49,7 +52,10 @@ def train(
         list[str] | None, _columns("COLUMN=ROLE", "number, category, date, identifier or ignore. Repeatable.")
     ] = None,
     weight: Annotated[str | None, _columns("COLUMN", "How much each row counts, in training and in scores.")] = None,
-    test: Annotated[Path | None, _split("FILE", "Score on this table, and set no rows aside.")] = None,
+    test: Annotated[Path | None, _split("DATA", "Score on this table or folder, and set nothing aside.")] = None,
+    extra: Annotated[
+        list[Path] | None, _split("FOLDER", "More pictures, such as generated ones, only to train on.")
+    ] = None,
     group: Annotated[str | None, _split("COLUMN", "Keep rows with the same value together; or none.")] = None,
     time: Annotated[str | None, _split("COLUMN", "Score on the latest rows by this column; or none.")] = None,
     metric: options.MetricName = None,
@@ -61,8 +67,18 @@ def train(
         ),
     ] = None,
     class_weight: Annotated[str | None, _scores("balanced", "Make each class count the same in training.")] = None,
-    hidden: Annotated[str | None, _network("SIZES", "Units in each hidden layer, such as 16,16; or none.")] = None,
-    activation: Annotated[str, _network("NAME", ", ".join(activations.NAMES))] = Choices.activation,
+    size: Annotated[str | None, _pictures("PIXELS", "Stretch each to this side, or to WIDTHxHEIGHT.")] = None,
+    flip: Annotated[bool, _pictures(None, "Also mirror them in training: for photos, not for text.", "--flip")] = False,
+    no_augment: Annotated[bool, _pictures(None, "Do not shift or brighten them in training.", "--no-augment")] = False,
+    skip_unreadable: options.SkipUnreadable = False,
+    base: Annotated[
+        str | None, _network("resnet18|FILE", "Start from a model. resnet18 downloads 47 MB.", "--from")
+    ] = None,
+    fine_tune: Annotated[bool, _network(None, "Train its layers too, not only a new head.", "--fine-tune")] = False,
+    autoencoder: Annotated[bool, _network(None, "Train a model for ranvier generate.", "--autoencoder")] = False,
+    latent: Annotated[int | None, _network("N", "Numbers in an autoencoder's code.", min=1)] = None,
+    hidden: Annotated[str | None, _network("SIZES", "Units in each dense layer, such as 16,16; or none.")] = None,
+    activation: Annotated[str | None, _network("NAME", ", ".join(activations.NAMES))] = None,
     dropout: Annotated[float | None, _network("SHARE", "Share of hidden units left out at each step.")] = None,
     optimizer: Annotated[str | None, _network("NAME", ", ".join(OPTIMIZERS))] = None,
     learning_rate: Annotated[float | None, _network("RATE", "The highest learning rate.")] = None,
@@ -82,42 +98,29 @@ def train(
     patience: Annotated[int | None, _arrays("N", "Stop after this many epochs with no gain.", min=1)] = None,
     until_accuracy: Annotated[str | None, _arrays("ACCURACY", "Stop at this validation accuracy: 0.95 or 95%.")] = None,
 ) -> None:
-    """Train a model, and score it on rows that it has not seen. What you leave out is chosen from the data."""
-    from ranvier.data.tables.reading import is_table_file
-
+    """Train a model, and score it on data that it has not seen. What you leave out is chosen from the data."""
     choices = Choices(
-        hidden=None if hidden is None else _sizes(hidden),
-        activation=checks.one_of("activation", activation.lower(), activations.NAMES),
-        dropout=_optional(checks.fraction, "--dropout", dropout),
-        optimizer=None if optimizer is None else checks.one_of("optimizer", optimizer.lower(), OPTIMIZERS),
-        learning_rate=_optional(checks.positive, "--learning-rate", learning_rate),
-        l1=_optional(checks.non_negative, "--l1", l1),
-        l2=_optional(checks.non_negative, "--l2", l2),
+        hidden=values.layer_sizes(hidden),
+        activation=(activation or Choices.activation).lower(),
+        dropout=dropout,
+        optimizer=optimizer and optimizer.lower(),
+        learning_rate=learning_rate,
+        l1=l1,
+        l2=l2,
         epochs=epochs,
         batch_size=batch_size,
-        time_limit=_optional(checks.positive, "--time-limit", time_limit),
+        time_limit=time_limit,
         seed=seed,
         threads=threads,
     )
     if output is not None:
-        check_output(output, filter(None, [data, labels, test]))
-        if output.exists() and output.stat().st_size and not looks_like_a_model(output):
-            raise ValueError(
-                f"Cannot write {output}: it exists and is not a model. Give -o another name, or delete it."
-            )
-    if target or is_table_file(data):
+        _check_output(output, filter(None, [data, labels, test, *(extra or ()), Path(base) if base else None]))
+    source = Source(data, labels, needs_labels=not autoencoder, has_target=bool(target))
+    job, balanced = choose_job(context, source, task, base), values.is_balanced(class_weight)
+    if job is Kind.TABLE:
         from ranvier.cli.tables.request import Request
-        from ranvier.cli.tables.study import study
-        from ranvier.cli.tables.train import train_table
-        from ranvier.data.tables.reading import read_table
+        from ranvier.cli.tables.train import train_file
 
-        options.refuse(context, ("labels",), "is for arrays. A table holds its own labels: name them with --target.")
-        options.refuse(
-            context,
-            ("patience", "until_accuracy"),
-            "is for arrays. A table's networks each keep their best epoch; to shorten the run, use --time-limit.",
-        )
-        reading = options.read_options(header, separator, encoding, sheet, decimal, dates, missing)
         request = Request(
             targets=target or (),
             task=task,
@@ -129,39 +132,39 @@ def train(
             metric=metric,
             positive=positive,
             threshold=threshold,
-            balanced=bool(class_weight and checks.one_of("--class-weight", class_weight.lower(), ["balanced"])),
+            balanced=balanced,
             ensemble=ensemble,
         )
-        settled = study(read_table(data, reading), request, seed)
-        result = train_table(settled, settled.form.read(test, reading) if test else None, choices, output)
+        reading = options.read_options(header, separator, encoding, sheet, decimal, dates, missing)
+        result = train_file(data, test, reading, request, choices, output)
+    elif job is Kind.ARRAYS:
+        start, accuracy = None if base is None else open_base(base), values.accuracy(until_accuracy)
+        recipe = Recipe(**vars(choices), patience=patience, target_accuracy=accuracy, base=start, fine_tune=fine_tune)
+        result = train_arrays(source, task, recipe, output)
     else:
-        options.refuse(context, (*_FOR_TABLES, "ensemble", *options.READING), f"is for tables, and {data} is not one.")
-        accuracy = None if until_accuracy is None else _share(until_accuracy)
-        recipe = Recipe(**vars(choices), patience=patience, target_accuracy=accuracy)
-        result = train_arrays(data, labels, task, recipe, output)
+        from ranvier.cli.images.autoencoder import train_autoencoder
+        from ranvier.cli.images.train import train_classifier
+
+        wishes = PictureRequest(
+            test=test,
+            extra=extra or (),
+            size=values.picture_size(size),
+            skip_unreadable=skip_unreadable,
+            base=base,
+            fine_tune=fine_tune,
+            augment=not no_augment,
+            flip=flip,
+            balanced=balanced,
+            metric=metric,
+            positive=positive,
+            latent=latent,
+        )
+        result = (train_autoencoder if autoencoder else train_classifier)(source, wishes, choices, output)
     saved = f"Saved {output}" if output else "Nothing was saved. To keep the model, add: -o model.rvn"
     show(result.then(Result({"model": output and str(output)}, [saved])), as_json)
 
 
-def _optional(check: Callable[[str, float], float], option: str, value: float | None) -> float | None:
-    return None if value is None else check(option, value)
-
-
-def _sizes(text: str) -> tuple[int, ...]:
-    if text.strip().lower() in ("none", "0"):
-        return ()
-    words = text.replace(",", " ").split()
-    if not words or not all(word.isdecimal() and int(word) for word in words):
-        raise ValueError(f"--hidden takes whole numbers above 0, such as 16,16, or the word none; not {text!r}.")
-    return tuple(map(int, words))
-
-
-def _share(text: str) -> float:
-    problem = ValueError(f"--until-accuracy takes an accuracy such as 0.95 or 95%, not {text!r}.")
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        raise problem from None
-    if not 0 < number <= 100:
-        raise problem
-    return number / 100 if text.endswith("%") or number > 1 else number
+def _check_output(output: Path, inputs: Iterable[Path]) -> None:
+    check_output(output, inputs)
+    if output.exists() and output.stat().st_size and not looks_like_a_model(output):
+        raise ValueError(f"Cannot write {output}: it exists and is not a model. Give -o another name, or delete it.")

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.data.idx import read_idx
@@ -31,9 +32,12 @@ class _Stored(NamedTuple):
 
 class Split(NamedTuple):
     x: _Stored
-    y: _Stored
+    y: _Stored | None
 
     def read(self) -> Rows:
+        """With no labels, every row has the label 0."""
+        if self.y is None:
+            return checked_rows(x := self.x.read(), np.zeros(x.shape[:1]), self.x.name, self.x.name)
         return checked_rows(self.x.read(), self.y.read(), self.x.name, self.y.name)
 
 
@@ -42,20 +46,17 @@ class ArrayFiles:
     splits: dict[str, Split]  # "train", "test" or both. Data with no split of its own is "train"
     unused: list[str]  # other arrays that lie beside them
 
-    @property
-    def paths(self) -> set[Path]:
-        return {stored.path for split in self.splits.values() for stored in split}
 
-
-def find_arrays(data: Path, labels: Path | None = None) -> ArrayFiles:
+def find_arrays(data: Path, labels: Path | None = None, *, needs_labels: bool = True) -> ArrayFiles:
     """`data` is a folder or an .npz of named arrays, or one IDX or .npy file whose labels are in `labels`."""
     if data.is_dir():
-        # Sorted, which puts a plain file before its gzipped twin.
-        stored = [_file(path) for path in sorted(data.iterdir()) if path.is_file() and not path.name.startswith(".")]
+        stored = _files_in(data)
     elif _starts_with(data, NPZ_MAGIC):
         stored = [_Stored(key, f"{data}:{key}", data, partial(read_npz, data, key)) for key in list_npz(data)]
-    elif labels is not None:
-        return ArrayFiles({"train": Split(_file(data), _file(labels))}, [])
+        if len(stored) == 1 and labels is None and not needs_labels:
+            return ArrayFiles({"train": Split(stored[0], None)}, [])
+    elif labels is not None or not needs_labels:
+        return ArrayFiles({"train": Split(_file(data), _file(labels) if labels else None)}, [])
     else:
         _read_file(data)  # so that a file of another kind is named as such
         raise ValueError(f"{data} is a single array. Name the file of its labels with --labels, or give its folder.")
@@ -64,18 +65,17 @@ def find_arrays(data: Path, labels: Path | None = None) -> ArrayFiles:
             f"--labels goes with a single IDX or .npy file. The labels of {data} are looked for inside it."
         )
     arrays = [each for each in stored if each.path.suffix in (".npy", ".npz")]
-    return ArrayFiles(_pair(data, stored), [each.key for each in arrays if not _role(each.key)])
+    return ArrayFiles(_pair(data, stored, needs_labels), [each.key for each in arrays if not _role(each.key)])
 
 
-def read_inputs(data: Path) -> NDArray[Any]:
-    """A lone array, or else the inputs of the test split, or of all rows if there is none."""
-    if not data.is_dir():
-        if not _starts_with(data, NPZ_MAGIC):
-            return _read_file(data)
-        if len(keys := list_npz(data)) == 1:
-            return read_npz(data, keys[0])
-    splits = find_arrays(data).splits
-    return splits["test" if "test" in splits else "train"].x.read()
+def holds_arrays(folder: Path) -> bool:
+    """Whether it has a file that is named as inputs are."""
+    return any(role and role[1] == "x" for role in (_role(each.key) for each in _files_in(folder)))
+
+
+def _files_in(folder: Path) -> list[_Stored]:
+    """Sorted, which puts a plain file before its gzipped twin."""
+    return [_file(path) for path in sorted(folder.iterdir()) if path.is_file() and not path.name.startswith(".")]
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:
@@ -105,7 +105,7 @@ def _role(key: str) -> tuple[str, str] | None:
     return None
 
 
-def _pair(data: Path, stored: list[_Stored]) -> dict[str, Split]:
+def _pair(data: Path, stored: list[_Stored], needs_labels: bool) -> dict[str, Split]:
     found: dict[str, dict[str, _Stored]] = {}
     for each in stored:
         if role := _role(each.key):
@@ -116,10 +116,10 @@ def _pair(data: Path, stored: list[_Stored]) -> dict[str, Split]:
         holds = listed([each.key for each in stored]) or "none"
         raise ValueError(f"{data} has no arrays with the expected names: {_EXPECTED}. It holds: {holds}.")
     for sides in found.values():
-        if len(sides) == 1:
+        if "x" not in sides or (needs_labels and "y" not in sides):
             ((side, alone),) = sides.items()
             raise ValueError(f"{data} holds {alone.key}, but no {'labels' if side == 'x' else 'inputs'} to go with it.")
-    return {split: Split(**sides) for split, sides in found.items()}
+    return {split: Split(sides["x"], sides.get("y")) for split, sides in found.items()}
 
 
 def _spelling(key: str) -> str:

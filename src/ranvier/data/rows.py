@@ -24,12 +24,22 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def unflattened(self) -> NDArray[Any]:
+        return self.x.reshape(-1, *self.row_shape)
+
     def take(self, indices: Indices) -> Rows:
         return replace(self, x=self.x[indices], y=self.y[indices])
 
-    def require_width(self, width: int, wanted_by: str) -> None:
-        if self.x.shape[1] != width:
-            raise ValueError(f"{self.x_name} has {self.x.shape[1]:,} values in each row, but {wanted_by} {width:,}.")
+    def shaped(self, shape: tuple[int, ...]) -> NDArray[Any]:
+        """The inputs, for a network that takes rows of this shape."""
+        if len(shape) == 1 and self.x.shape[1:] != shape:
+            raise ValueError(
+                f"{self.x_name} has {self.x.shape[1]:,} values in each row, but the model takes {shape[0]:,}."
+            )
+        if len(shape) > 1 and shape not in (self.row_shape, (*self.row_shape, 1)):
+            raise ValueError(f"{self.x_name} has rows of shape {self.row_shape}, but the model takes {shape}.")
+        return self.x.reshape(-1, *shape)
 
 
 def checked_rows(x: NDArray[Any], y: NDArray[Any], x_name: str, y_name: str) -> Rows:

@@ -15,7 +15,7 @@ _MOST_NUMERIC_CLASSES = 20
 _DECIMAL = re.compile(r"-?\d+\.\d+(e[-+]\d+)?")
 
 
-def _distinct(data: Rows) -> tuple[list[Label], Indices]:
+def distinct_labels(data: Rows) -> tuple[list[Label], Indices]:
     """The different labels in order, and each row's position among them."""
     if data.y.ndim == 2 and not is_one_hot(data.y):
         raise ValueError(
@@ -28,7 +28,7 @@ def _distinct(data: Rows) -> tuple[list[Label], Indices]:
 
 
 def find_classes(data: Rows) -> list[Label]:
-    classes, _ = _distinct(data)
+    classes, _ = distinct_labels(data)
     if len(classes) == 1:
         raise ValueError(f"Every label in {data.y_name} is {classes[0]!r}. Classification needs at least two classes.")
     if len(classes) == len(data) > 2:
@@ -46,7 +46,7 @@ def find_classes(data: Rows) -> list[Label]:
 
 def class_numbers(data: Rows, classes: list[Label]) -> tuple[Indices, list[Label]]:
     """Each row's position in `classes` or UNKNOWN, and the labels that are unknown."""
-    labels, positions = _distinct(data)
+    labels, positions = distinct_labels(data)
     numbers = {label: number for number, label in enumerate(classes)}
     unknown = [label for label in labels if label not in numbers]
     if unknown == labels:

@@ -37,7 +37,7 @@ def _classifier(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
     network = _network(data, parts.training, len(classes), "cross_entropy", recipe)
     network.metadata["classes"] = classes
     exam = _exam(network, data, test, parts.held_out)
-    return Fitted(network, _train(network, data.x, y, parts, recipe), parts, exam)
+    return Fitted(network, _train(network, data, y, parts, recipe), parts, exam)
 
 
 def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
@@ -56,15 +56,16 @@ def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
     network = _network(data, parts.training, y.shape[1], "mse", recipe)
     exam = _exam(network, data, test, parts.held_out)
     standardised = (y - moments.mean) / np.where(moments.deviation > 0, moments.deviation, 1)
-    history = _train(network, data.x, standardised, parts, recipe)
+    history = _train(network, data, standardised, parts, recipe)
     _restore_units(network, moments)
     return Fitted(network, history, parts, exam)
 
 
 def _network(data: Rows, training: Indices, outputs: int, loss: str, recipe: Recipe) -> Network:
-    inputs = data.x.shape[1]
+    inputs, optimizer = data.x.shape[1], recipe.optimizer_for(len(training))
+    if recipe.base is not None:
+        return recipe.base.with_head([Dense(outputs)], loss, optimizer, freeze=not recipe.fine_tune, seed=recipe.seed)
     layers = recipe.layers(inputs, outputs, classifies=loss == "cross_entropy")
-    optimizer = recipe.optimizer_for(len(training))
     network = Network(layers, inputs, loss, optimizer, l1=recipe.l1 or 0, l2=recipe.l2 or 0, seed=recipe.seed)
     scaling = fit_scaling(data, training)
     network.set_weights({"rescale_1.offset": scaling.offset, "rescale_1.scale": scaling.scale})
@@ -84,11 +85,12 @@ def _exam(network: Network, data: Rows, test: Rows | None, held_out: Indices) ->
     return None
 
 
-def _train(network: Network, x: NDArray[Any], y: NDArray[Any], parts: Partition, recipe: Recipe) -> History:
-    rows, validation = len(parts.training), parts.validation
-    widths = [x.shape[1], *(layer.units for layer in network.layers.values() if isinstance(layer, Dense))]
+def _train(network: Network, data: Rows, y: NDArray[Any], parts: Partition, recipe: Recipe) -> History:
+    x, rows, validation = data.shaped(network.input_shape), len(parts.training), parts.validation
+    widths = [data.x.shape[1], *(layer.units for layer in network.layers.values() if isinstance(layer, Dense))]
     choosing = f"; {len(validation):,} more choose the best epoch" if len(validation) else ""
-    note(f"Training a {'-'.join(map(str, widths))} network on {counted(rows, 'row')}{choosing}.")
+    trained = "a new last layer" if network.frozen else f"a {'-'.join(map(str, widths))} network"
+    note(f"Training {trained} on {counted(rows, 'row')}{choosing}.")
     # A weight of 0 leaves a row out, with no copy of the others.
     trains = np.zeros(len(x), np.float32)
     trains[parts.training] = 1

@@ -1,21 +1,14 @@
 """A network's answers for arrays."""
 
-from pathlib import Path
-
-import numpy as np
-
 from ranvier.cli.arrays.scoring import class_probabilities, classes_of
+from ranvier.cli.source import Source
 from ranvier.cli.spreadsheet import Field, class_fields
-from ranvier.data.arrays import read_inputs
-from ranvier.data.rows import checked_rows
 from ranvier.network import Network
 
 
-def predict_arrays(network: Network, data: Path) -> list[Field]:
-    x = read_inputs(data)
-    rows = checked_rows(x, np.zeros(x.shape[:1]), str(data), "")
-    rows.require_width(network.input_shape[0], "the model takes")
-    predictions = network.predict(rows.x)
+def predict_arrays(network: Network, source: Source) -> list[Field]:
+    rows = source.rows(source.scored_split)
+    predictions = network.predict(rows.shaped(network.input_shape)).reshape(len(rows), -1)
     if classes := classes_of(network):
         probabilities = class_probabilities(predictions)
         return class_fields("predicted", classes, probabilities.argmax(axis=1), probabilities)

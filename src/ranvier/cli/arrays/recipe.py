@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ranvier.cli.choices import Choices
 from ranvier.layers import Dense, Dropout, Layer, Rescale
+from ranvier.network import Network
 from ranvier.optimizers import OPTIMIZERS, AdamW, Optimizer
 from ranvier.schedules import CosineDecay, LearningRate
 
@@ -13,7 +14,7 @@ _DROPOUT, _FEWEST_UNITS_FOR_DROPOUT = 0.15, 64
 _MANY_ROWS, _LARGE_BATCH, _SMALL_BATCH = 10_000, 128, 32
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 5000, 10, 1000
 _PEAK_RATE, _OTHER_PEAK_RATES = 3e-3, {"sgd": 0.02, "adagrad": 0.03, "adadelta": 1.0}
-_SIGMOID_SLOPE, _WARMUP_SHARE = 0.25, 0.05
+_SIGMOID_SLOPE, _WARMUP_SHARE, _FINE_TUNING_SHARE = 0.25, 0.05, 0.1
 _DECAY_ROWS, _MOST_DECAY = 100, 0.6
 
 
@@ -21,6 +22,8 @@ _DECAY_ROWS, _MOST_DECAY = 100, 0.6
 class Recipe(Choices):
     patience: int | None = None
     target_accuracy: float | None = None
+    base: Network | None = None  # whose layers are kept, all but the last
+    fine_tune: bool = False
 
     def layers(self, inputs: int, outputs: int, classifies: bool) -> list[Layer]:
         usual = _WIDE_HIDDEN if inputs >= _WIDE_INPUT else _NARROW_HIDDEN
@@ -44,7 +47,7 @@ class Recipe(Choices):
 
     def optimizer_for(self, rows: int) -> Optimizer:
         kind, rate = OPTIMIZERS[self.optimizer or "adamw"], self._rate(self.epochs_for(rows))
-        if kind is AdamW and self.hidden is None:
+        if kind is AdamW and self.hidden is None and self.base is None:
             # The usual network could memorise a small data set, so fewer rows get more decay.
             return AdamW(rate, weight_decay=min(max(_DECAY_ROWS / rows, AdamW.weight_decay), _MOST_DECAY))
         return kind(rate)
@@ -52,6 +55,7 @@ class Recipe(Choices):
     def _rate(self, epochs: int | None) -> LearningRate:
         slope = _SIGMOID_SLOPE if self.activation == "sigmoid" else 1  # a flatter activation needs longer steps
         peak = _OTHER_PEAK_RATES.get(self.optimizer or "adamw", _PEAK_RATE / slope)
+        peak *= _FINE_TUNING_SHARE if self.fine_tune else 1
         if epochs is None:
             # With no known end to fall towards, the rate must be low enough to settle at.
             return self.learning_rate or peak / 3

@@ -1,5 +1,6 @@
 """Scores a network's predictions, beside the best answer that ignores the inputs."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -24,7 +25,7 @@ def task_of(network: Network) -> Task:
 
 def classes_of(network: Network) -> list[Label] | None:
     """The labels that the outputs stand for: those saved with the network, or else their numbers."""
-    (width,) = network.output_shape
+    width = math.prod(network.output_shape)
     if task_of(network) is Task.REGRESSION or (isinstance(network.loss, BinaryCrossEntropy) and width > 1):
         return None
     count, saved = max(width, 2), network.metadata.get("classes")
@@ -47,14 +48,14 @@ class Exam:
     """Rows to score a network on. Making one checks that they suit it, which can be done before it trains."""
 
     def __init__(self, network: Network, rows: Rows, source: str, description: str) -> None:
-        rows.require_width(network.input_shape[0], "the model takes")
-        self._network, self._x, self._source, self._description = network, rows.x, source, description
+        self._network, self._source, self._description = network, source, description
+        self._x = rows.shaped(network.input_shape)
         self._answers: _Answers
         if classes := classes_of(network):
             self._answers = _Classes(classes, *class_numbers(rows, classes))
         else:
             kind = _Quantities if task_of(network) is Task.REGRESSION else _YesOrNo
-            self._answers = kind(quantities(rows, network.output_shape[0]))
+            self._answers = kind(quantities(rows, math.prod(network.output_shape)))
 
     @classmethod
     def of_test_split(cls, network: Network, rows: Rows) -> Self:
@@ -62,7 +63,8 @@ class Exam:
 
     def score(self, threads: int | None = None) -> Result:
         where = f"{counted(len(self._x), 'row')} ({self._description})"
-        record, lines = self._answers.mark(self._network.predict(self._x, threads=threads), where)
+        predictions = self._network.predict(self._x, threads=threads)
+        record, lines = self._answers.mark(predictions.reshape(len(predictions), -1), where)
         return Result({"scored_on": self._source, "rows": len(self._x), **record}, lines)
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ranvier.assessment.trial import Estimator, Examiner
+from ranvier.cli.criteria import find_metric, find_positive
 from ranvier.cli.output import Result
 from ranvier.cli.scores import scorecard
 from ranvier.cli.tables.form import Form
-from ranvier.cli.tables.request import find_columns, find_metric, find_positive
+from ranvier.cli.tables.request import find_columns
 from ranvier.data.tables.reading import ReadOptions
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Target

@@ -1,8 +1,6 @@
-"""Fits an estimator as the user asked, once for each set of rows, within one time limit."""
+"""Fits an estimator to a set of rows, as the user asked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,7 @@ from ranvier.cli.tables.study import Study
 from ranvier.data.splits import ranks
 from ranvier.estimators import TableClassifier, TableRegressor
 from ranvier.estimators.recipe import usual_optimizer
-from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
-
-_SECONDS_TO_START = 1.5  # encoding and compiling
 
 
 @dataclass(frozen=True)
@@ -24,30 +19,7 @@ class Learner:
     study: Study
     choices: Choices
 
-    def fit_each(self, fits: Sequence[tuple[Cases, Roles]]) -> tuple[list[Estimator], StopReason | None]:
-        """The models, and what ended the series early. One that Ctrl-C cut short is kept only if there is no other."""
-        models: list[Estimator] = []
-        deadline = self.choices.time_limit and monotonic() + self.choices.time_limit
-        for number, (cases, roles) in enumerate(fits):
-            share = len(cases) / sum(len(each) for each, _ in fits[number:])
-            try:
-                model = self._fit(cases, roles, deadline and _seconds(deadline - monotonic(), share))
-            except KeyboardInterrupt:
-                if not models:
-                    raise
-                return models, "interrupt"
-            except TimeoutError:
-                if not models:
-                    raise ValueError(
-                        "The time ran out before the first step of training. Raise --time-limit."
-                    ) from None
-                return models, "time_limit"
-            if model.training_.stopped == "interrupt":
-                return models or [model], "interrupt"
-            models.append(model)
-        return models, None
-
-    def _fit(self, cases: Cases, roles: Roles, seconds: float | None) -> Estimator:
+    def fit(self, cases: Cases, roles: Roles, seconds: float | None) -> Estimator:
         sample, examiner, threshold = cases.sample, self.study.examiner, self.study.threshold
         classes, positive, settings = examiner.target.classes, examiner.positive, self._settings(roles, seconds)
         # Given no groups, the estimator would look for its own.
@@ -92,7 +64,3 @@ class Learner:
     def _optimizer(self) -> Optimizer | str | None:
         name, rate = self.choices.optimizer, self.choices.learning_rate
         return name if rate is None else usual_optimizer(name, rate)
-
-
-def _seconds(left: float, share: float) -> float:
-    return max(left * share, min(left, _SECONDS_TO_START))

@@ -3,22 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ranvier import checks
-from ranvier.assessment import metrics
-from ranvier.assessment.metrics import METRICS, Metric
-from ranvier.data.rows import Indices
+from ranvier.cli.criteria import as_name, require_two_classes
 from ranvier.data.tables import cells
 from ranvier.data.tables.roles import Role
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Target
-from ranvier.data.targets import UNKNOWN
 from ranvier.data.tasks import Task
 from ranvier.data.wording import listed
 from ranvier.estimators.calibration import THRESHOLD_METRICS
-
-_RARE_SHARE = 2 / 3  # of an equal share. With a class rarer than this, accuracy misleads
 
 
 @dataclass(frozen=True)
@@ -63,43 +56,12 @@ def find_roles(table: Table, given: Iterable[str]) -> dict[str, Role]:
     return roles
 
 
-def find_positive(target: Target, y: Indices, given: str | None) -> int | None:
-    if given is None:
-        return int(np.sum(y == 1) <= np.sum(y == 0)) if len(target.classes) == 2 else None
-    _require_two_classes(target, "--positive")
-    if (number := target.class_called(given)) == UNKNOWN:
-        raise ValueError(f"--positive must be one of the classes, {listed(target.classes)}, not {given!r}.")
-    return number
-
-
-def find_metric(target: Target, y: Indices, given: str | None) -> Metric:
-    if given is not None:
-        known = {metric.name: metric for metric in METRICS[target.task]}
-        return checks.named(f"{target.task} metric", _as_name(given), known)
-    if not target.classes:
-        return metrics.RMSE if len(target.names) == 1 else metrics.R2  # several targets may have several units
-    _, counts = np.unique(y, return_counts=True)
-    if counts.min() >= _RARE_SHARE * counts.mean():
-        return metrics.ACCURACY
-    return metrics.ROC_AUC if len(target.classes) == 2 else metrics.BALANCED_ACCURACY
-
-
 def find_threshold(target: Target, given: str | None) -> float | str | None:
     if given is None:
         return None
-    _require_two_classes(target, "--threshold")
-    if _as_name(given) in THRESHOLD_METRICS:
-        return _as_name(given)
+    require_two_classes(target, "--threshold")
+    if as_name(given) in THRESHOLD_METRICS:
+        return as_name(given)
     if given.replace(".", "", 1).isdecimal() and 0 < float(given) < 1:
         return float(given)
     raise ValueError(f"--threshold takes a number between 0 and 1, or {listed([*THRESHOLD_METRICS])}; not {given!r}.")
-
-
-def _as_name(text: str) -> str:
-    return text.lower().replace("-", "_")
-
-
-def _require_two_classes(target: Target, option: str) -> None:
-    if len(target.classes) != 2:
-        found = f"has {len(target.classes):,}" if target.classes else "is a quantity"
-        raise ValueError(f"{option} is for a target with two classes, and {target.names[0]!r} {found}.")

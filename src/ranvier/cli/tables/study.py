@@ -8,6 +8,7 @@ from ranvier.assessment.metrics import Metric
 from ranvier.assessment.plan import Plan, plan
 from ranvier.assessment.trial import Cases, Examiner, Roles
 from ranvier.assessment.uncertainty import Sample
+from ranvier.cli.criteria import find_metric, find_positive
 from ranvier.cli.output import note, note_task
 from ranvier.cli.tables import request as find
 from ranvier.cli.tables.form import Form, Memo
@@ -38,7 +39,7 @@ class Study:
     skipped: int
 
 
-def study(file: Table, request: Request, seed: int) -> Study:
+def study_table(file: Table, request: Request, seed: int) -> Study:
     names = _targets(file, request)
     weight = request.weight and cells.find_column(file, request.weight, "--weight")
     group, time = find.find_rule(file, request.group, "--group"), find.find_rule(file, request.time, "--time")
@@ -54,8 +55,8 @@ def study(file: Table, request: Request, seed: int) -> Study:
 
     target, decision = decide_target(file, names, request.task)
     rows, y, _ = target.read(file)
-    examiner = Examiner(target, find.find_positive(target, y, request.positive))
-    metric, threshold = find.find_metric(target, y, request.metric), find.find_threshold(target, request.threshold)
+    examiner = Examiner(target, find_positive(target, y, request.positive))
+    metric, threshold = find_metric(target, y, request.metric), find.find_threshold(target, request.threshold)
     if request.balanced and not target.classes:
         raise ValueError(f"--class-weight is for classification, and this is regression: {decision.reason}.")
     note_task(decision, is_inferred=request.task is None and len(names) == 1)

@@ -2,19 +2,30 @@
 
 import shlex
 import warnings
+from functools import partial
 from pathlib import Path
 
 from ranvier.assessment.doubts import doubts
 from ranvier.assessment.trial import Estimator, Roles, Trial, threshold_of
 from ranvier.cli.choices import Choices
+from ranvier.cli.fits import Fit, fit_in_turn
 from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
 from ranvier.cli.scores import scorecard
 from ranvier.cli.tables.fitting import Learner
+from ranvier.cli.tables.request import Request
 from ranvier.cli.tables.rounds import Rounds, own_test, set_aside
-from ranvier.cli.tables.study import Study
+from ranvier.cli.tables.study import Study, study_table
 from ranvier.data.notes import DataNote
+from ranvier.data.tables.reading import ReadOptions, read_table
 from ranvier.data.tables.table import Table
 from ranvier.data.wording import counted, listed
+
+
+def train_file(
+    data: Path, test: Path | None, reading: ReadOptions, request: Request, choices: Choices, output: Path | None
+) -> Result:
+    settled = study_table(read_table(data, reading), request, choices.seed)
+    return train_table(settled, settled.form.read(test, reading) if test else None, choices, output)
 
 
 def train_table(study: Study, test: Table | None, choices: Choices, output: Path | None) -> Result:
@@ -31,24 +42,21 @@ def train_table(study: Study, test: Table | None, choices: Choices, output: Path
         trial = Trial.prepare(study.examiner, rounds.each, fits[0][1], study.request.balanced)
         if trial.telltales:
             note(_leak(trial.telltales))
-        models, ended = Learner(study, choices).fit_each(fits)
-        model, learned = models[-1], len(fits[len(models) - 1][0])
+        learn = Learner(study, choices).fit
+        series = fit_in_turn(
+            [Fit(len(cases), partial(learn, cases, roles)) for cases, roles in fits], choices.time_limit
+        )
+        models, model = series.models, series.models[-1]
         if output is not None:
             study.form.memo.attach(model)
             model.save(output)
         score = _score(study, rounds, trial, models, choices.seed) if rounds.each else NO_SCORE
-    lines = _threshold(study, model)
-    if ended:
-        cause = "Ctrl-C" if ended == "interrupt" else "The time limit"
-        lines.append(f"{cause} ended training early." + f" The model learned from {learned:,} rows." * bool(output))
-    elif output is not None and len(fits) > 1:
-        lines.append(f"A last model then learned from all {learned:,} rows.")
+    lines = _threshold(study, model) + series.ending("row", is_saved=output is not None)
     record = {
         "split": rounds.description,
-        "saved_rows": output and learned,
+        "saved_rows": output and series.learned,
         "threshold": _positive_threshold(study, model),
-        "stopped": ended or model.training_.stopped,
-        "training_seconds": sum(each.training_.seconds or 0 for each in models),
+        **series.record,
     }
     return _training(study, models[0], len(fits[0][0])).then(score).then(Result(record, ["", *lines]))
 

@@ -1,0 +1,61 @@
+"""Turns items into pixels, and names every picture that cannot be read."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.cli.images.items import Items
+from ranvier.cli.output import note
+from ranvier.data.images.pixels import Pixels, UnreadableImagesError, as_pixels
+from ranvier.data.rows import Indices
+
+Shape = tuple[int, int, int]
+_CHUNK_BYTES = 1 << 25
+
+
+def decoded(items: Items, shape: Shape, skip_unreadable: bool, threads: int | None) -> tuple[Items, Indices]:
+    """And which of them were read."""
+    pixels = _pixels(items.x, shape, threads, progress=True)
+    _report(pixels.unreadable, len(pixels.kept), skip_unreadable)
+    return replace(items.take(pixels.kept) if pixels.unreadable else items, x=pixels.array), pixels.kept
+
+
+def answered(
+    items: Items, shape: Shape, answer: Callable[[NDArray[np.uint8]], NDArray[Any]], skip_unreadable: bool
+) -> tuple[Items, NDArray[Any]]:
+    """Those that were read, and the answer for each. Only a few pictures are held at a time."""
+    x, size = items.x, max(_CHUNK_BYTES // math.prod(shape), 1)
+    if isinstance(x, np.ndarray) and x.shape[1:] == (math.prod(shape),):
+        x = x.reshape(-1, *shape)
+    answers, kept, unreadable = [], [], dict[Path, str]()
+    for start in range(0, len(x), size):
+        pixels = _pixels(x[start : start + size], shape, None, progress=False)
+        unreadable |= pixels.unreadable
+        kept.append(start + pixels.kept)
+        if len(pixels.kept) and (skip_unreadable or not unreadable):
+            answers.append(answer(pixels.array))
+    _report(unreadable, sum(map(len, kept)), skip_unreadable)
+    return items.take(np.concatenate(kept)) if unreadable else items, np.concatenate(answers)
+
+
+def _pixels(images: Any, shape: Shape, threads: int | None, progress: bool) -> Pixels:
+    try:
+        return as_pixels(images, shape, threads=threads, skip_unreadable=True, progress=progress)
+    except UnreadableImagesError as error:  # every one of them
+        return Pixels(np.empty((0, *shape), np.uint8), np.arange(0), error.unreadable)
+
+
+def _report(unreadable: dict[Path, str], read: int, skip_unreadable: bool) -> None:
+    if not unreadable:
+        return
+    error = UnreadableImagesError(unreadable)
+    if not read:
+        raise error
+    if not skip_unreadable:
+        raise ValueError(f"{error}\nTo go on with the other {read:,}, add: --skip-unreadable")
+    note(f"{error}\nGoing on with the other {read:,}.")

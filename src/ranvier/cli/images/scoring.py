@@ -1,0 +1,65 @@
+"""Scores the probabilities that a classifier gave some pictures."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ranvier.assessment import baselines
+from ranvier.assessment.answers import Classified, Floats
+from ranvier.assessment.doubts import is_near_chance
+from ranvier.assessment.metrics import Metric
+from ranvier.assessment.uncertainty import Sample
+from ranvier.cli.criteria import find_metric, find_positive
+from ranvier.cli.images.items import Items
+from ranvier.cli.output import Result
+from ranvier.cli.scores import scorecard
+from ranvier.data.rows import Indices
+from ranvier.data.tables.targets import Target
+from ranvier.data.targets import UNKNOWN, Label
+
+_MISTAKES_SHOWN, _MISTAKES_RECORDED = 5, 100
+
+
+@dataclass(frozen=True)
+class Judge:
+    target: Target
+    metric: Metric
+    positive: int | None
+    y: Indices  # what the trivial baseline learns from
+
+    @classmethod
+    def of(cls, classes: list[Label], known: Items, metric: str | None, positive: str | None) -> Self:
+        """Making one checks the options, which can be done before any training."""
+        target, (y, _) = Target((known.origin,), tuple(classes)), known.class_numbers(classes)
+        return cls(target, find_metric(target, y, metric), find_positive(target, y, positive), y)
+
+    def score(self, items: Items, probabilities: Floats, sample: Sample, where: str, seed: int = 0) -> Result:
+        truth, unknown = items.class_numbers(self.target.classes)
+        trivial = baselines.trivial(self.y, np.ones(len(self.y)), len(self.target.classes), len(truth))
+        model, baseline = (
+            Classified(truth, each, each.argmax(axis=1), self.positive) for each in (probabilities, trivial)
+        )
+        card = scorecard(self.target, self.metric, {"": model, "baseline_": baseline}, sample, where, unknown, seed)
+        if is_near_chance(model, sample, seed):
+            doubt = "The model is hardly better than always giving the same answer. It may need more pictures."
+            return card.then(Result({"doubts": ["no_better_than_trivial"], "mistakes": []}, ["", doubt]))
+        return card.then(Result({"doubts": []}, [])).then(self._mistakes(items, model))
+
+    def _mistakes(self, items: Items, answers: Classified) -> Result:
+        """The surest first, since those are often wrong labels."""
+        classes, truth, chosen = self.target.classes, answers.truth, answers.chosen
+        wrong = np.flatnonzero((chosen != truth) & (truth != UNKNOWN))
+        worst = wrong[np.argsort(answers.probabilities[wrong, truth[wrong]], kind="stable")][:_MISTAKES_RECORDED]
+        mistakes = [
+            {
+                "path": items.names[row],
+                "label": classes[truth[row]],
+                "predicted": classes[chosen[row]],
+                "probability": float(answers.probabilities[row, chosen[row]]),
+            }
+            for row in worst
+        ]
+        wording = "{path}: {label}, taken for {predicted} ({probability:.0%})"
+        lines = [f"  {wording.format_map(each)}" for each in mistakes[:_MISTAKES_SHOWN]]
+        return Result({"mistakes": mistakes}, ["", "The worst mistakes:", *lines] if lines else [])

@@ -1,0 +1,95 @@
+"""A path that the user gave as data, and what it holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ranvier.cli.kinds import Kind
+from ranvier.cli.output import note
+from ranvier.data.arrays import ArrayFiles, find_arrays, holds_arrays
+from ranvier.data.rows import Rows
+from ranvier.data.wording import listed
+
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".7z", ".rar")
+_SMALLEST_SIDE, _CHANNELS = 8, [(), (1,), (3,), (4,)]
+_READ_BY = {
+    Kind.TABLE: [Kind.TABLE],
+    Kind.ARRAYS: [Kind.ARRAYS],
+    Kind.PICTURES: [Kind.PICTURES, Kind.ARRAYS],
+    Kind.AUTOENCODER: [Kind.PICTURES, Kind.ARRAYS],
+}
+_HOLDINGS = {Kind.TABLE: "is a table", Kind.ARRAYS: "holds arrays", Kind.PICTURES: "holds picture files"}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    labels: Path | None = None
+    needs_labels: bool = True
+    has_target: bool = False  # naming a column says that a file is a table, whatever it looks like
+
+    def __post_init__(self) -> None:
+        if self.labels and self.kind is not Kind.ARRAYS:
+            raise ValueError(f"--labels is for arrays, but {self.holding}, with labels of its own.")
+
+    @cached_property
+    def kind(self) -> Kind:
+        from ranvier.data.images.folders import holds_images
+        from ranvier.data.tables.reading import is_table_file
+
+        path = self.path
+        path.stat()  # for the system's own error
+        if path.is_dir() and holds_arrays(path):
+            return Kind.ARRAYS
+        if holds_images(path):
+            return Kind.PICTURES
+        if not path.is_dir():
+            if path.name.lower().endswith(_ARCHIVES):
+                raise ValueError(f"{path} is an archive. Unpack it, and name the folder or file that it holds.")
+            return Kind.TABLE if self.has_target or is_table_file(path) else Kind.ARRAYS
+        names = sorted(each.name for each in path.iterdir())
+        if any(name.endswith((".npy", ".npz")) or "ubyte" in name for name in names):
+            return Kind.ARRAYS  # reading them says what is wrong with their names
+        if not names:
+            raise ValueError(f"The folder {path} is empty.")
+        raise ValueError(f"{path} has no pictures or arrays, only {listed(names, 5)}. For a table, name its file.")
+
+    @property
+    def holding(self) -> str:
+        return f"{self.path} {_HOLDINGS[self.kind]}"
+
+    def refuse_for(self, model: Kind, reason: str) -> None:
+        if self.kind not in _READ_BY[model]:
+            raise ValueError(f"{self.holding}, but {reason}.")
+
+    @cached_property
+    def files(self) -> ArrayFiles:
+        return find_arrays(self.path, self.labels, needs_labels=self.needs_labels)
+
+    @cached_property
+    def training_rows(self) -> Rows:
+        if "train" not in self.files.splits:
+            raise ValueError(f"{self.path} holds a test split, but no rows to train on.")
+        if self.files.unused:
+            note(f"Not used: {listed(self.files.unused)}.")
+        return self.files.splits["train"].read()
+
+    @property
+    def holds_pictures(self) -> bool:
+        """As files, or as an array of bytes."""
+        if self.kind is not Kind.ARRAYS:
+            return self.kind is Kind.PICTURES
+        return self.training_rows.x.dtype == np.uint8 and is_picture_shape(self.training_rows.row_shape)
+
+    def rows(self, split: str) -> Rows:
+        return self.training_rows if split == "train" else self.files.splits[split].read()
+
+    @property
+    def scored_split(self) -> str:
+        return "test" if "test" in self.files.splits else "train"
+
+
+def is_picture_shape(shape: tuple[int, ...]) -> bool:
+    return len(shape) >= 2 and min(shape[:2]) >= _SMALLEST_SIDE and shape[2:] in _CHANNELS
