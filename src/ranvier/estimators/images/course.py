@@ -17,8 +17,8 @@ from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import LinearDecay
 
-_PEAK_RATE, _OTHER_PEAK_RATES = 8e-3, {"sgd": 0.2, "adagrad": 0.05, "adadelta": 1.0, "rmsprop": 4e-3}
-_WARMUP_SHARE = 0.15
+_PEAK_RATE, _OTHER_PEAK_RATES = 5e-3, {"sgd": 0.2, "adagrad": 0.05, "adadelta": 1.0, "rmsprop": 2e-3}
+_WARMUP_SHARE = 0.1
 _FORGOTTEN = 1e-4
 
 
@@ -89,7 +89,8 @@ class Course:
             threads=self.threads,
             progress=self.progress,
         )
-        _forget_first_statistics(network, history[history.best_epoch - 1].step if history.best_epoch else history.step)
+        if history.best_epoch is None:  # or else they are the statistics that scored best
+            _forget_first_statistics(network, history.step)
         return Trained(network, Training(int(epochs), int(size), history.stopped, None))
 
     def _optimizer(self, share: float, epochs: int) -> Optimizer:
@@ -102,7 +103,7 @@ def usual_optimizer(name: str | None, peak: float | None = None, *, warmup: floa
     """With the settings that suit pictures. The usual peak rate is `share` of that for learning from scratch."""
     name = checks.one_of("optimizer", name or "adamw", optimizers.OPTIMIZERS)
     rate = LinearDecay(peak or share * _OTHER_PEAK_RATES.get(name, _PEAK_RATE), warmup)
-    return AdamW(rate, beta2=0.99, weight_decay=0.05) if name == "adamw" else optimizers.OPTIMIZERS[name](rate)
+    return AdamW(rate, beta2=0.99, weight_decay=0.25) if name == "adamw" else optimizers.OPTIMIZERS[name](rate)
 
 
 def _even_batches(rows: int, most: int) -> int:

@@ -129,7 +129,7 @@ class FineTuned(Learner):
         network.unfreeze()
         # Statistics from the base's many pictures are better than any from small batches of a few.
         network.freeze(*(name for name, layer in network.layers.items() if isinstance(layer, BatchNorm)))
-        usual = recipe.for_fine_tuning(len(rows), recipe.work_for_a_row(network))
+        usual = recipe.for_fine_tuning(len(rows), recipe.work_for_a_row(network), network.n_parameters)
         return course.train(network, self._task.sample.take(rows), self._task.validation, usual)
 
 

@@ -12,23 +12,40 @@ from ranvier.layers import Activation, BatchNorm, Conv2D, Dense, Dropout, Flatte
 from ranvier.layers.spatial import GlobalPooling
 from ranvier.network import Network
 
-_LARGEST_FLATTENED, _LARGEST_FIRST_MAP = 32, 48
-_FEWEST_EPOCHS, _MOST_EPOCHS = 6, 150
-_WORK = 8e11  # multiply-adds forward, in a whole fit
+_SMALL_SIDE, _LARGE_SIDE = 48, 128
+_MOST_FILTERS = 128
+_MOST_EPOCHS, _FEWEST_STEPS = 150, 100
+_MANY_ROWS, _THEIR_EPOCHS, _THEIR_WORK = 50_000, 10, 8.5e11  # multiply-adds forward, in a whole fit
 
 
 def convolutions(shape: Shape) -> list[Layer]:
-    height, width, channels = shape
-    is_small = math.sqrt(height * width) <= _LARGEST_FLATTENED
-    stride = math.ceil(math.sqrt(height * width) / _LARGEST_FIRST_MAP / 2)
-    grid, filters, size = [-(-height // stride), -(-width // stride)], 16 if channels == 1 else 32, max(5, stride + 2)
+    """Halve the picture, with twice the filters each time, until no side is above 7."""
+    *grid, channels = shape
     layers: list[Layer] = []
-    while max(grid) > 4 or not layers:
-        window = [2 if side > 4 else 1 for side in grid]
-        layers += [Conv2D(filters, size, stride=stride, padding="same", bias=False)]
-        layers += [MaxPool2D(window), BatchNorm(), Activation("relu")]
-        grid, filters, size, stride = [a // b for a, b in zip(grid, window, strict=True)], min(2 * filters, 128), 3, 1
-    return [*layers, *([Flatten(), Dense(128, "relu")] if is_small else [GlobalAvgPool()]), Dropout(0.1)]
+
+    def add(filters: int, size: int, stride: int = 1, pools: bool = False) -> None:
+        nonlocal grid
+        # Padding is work, and is worth it only where the margin is much of the map.
+        padding = [size // 2 if side < 5 * (size - 1) else 0 for side in grid]
+        grid = [(side + 2 * margin - size) // stride + 1 for side, margin in zip(grid, padding, strict=True)]
+        layers.append(Conv2D(min(filters, _MOST_FILTERS), size, stride=stride, padding=padding, bias=False))
+        if pools:  # before BatchNorm, which then has a quarter of the work
+            window = [2 if side > 4 else 1 for side in grid]
+            grid = [side // each for side, each in zip(grid, window, strict=True)]
+            layers.append(MaxPool2D(window))
+        layers.extend([BatchNorm(), Activation("relu")])
+
+    side, filters = math.sqrt(math.prod(grid)), 16 if channels == 1 else 32
+    size, stride = (7, 4) if side > _LARGE_SIDE else (5, 2) if side > _SMALL_SIDE else (5, 1)
+    add(filters, size, stride, pools=max(grid) > 16)
+    while max(grid) > 7:
+        filters *= 2
+        if max(grid) <= 16:
+            add(filters, 3)
+        add(filters, 3, pools=True)
+    add(2 * filters, 3)
+    # A small picture is mostly a centred thing, where places matter. In a photo the subject may be anywhere.
+    return [*layers, Flatten() if side <= _SMALL_SIDE else GlobalAvgPool(), Dropout(0.2)]
 
 
 def with_output(layers: Sequence[Layer], classes: int) -> list[Layer]:
@@ -53,16 +70,23 @@ def work_for_a_row(network: Network) -> int:
     )
 
 
+def _epochs(rows: int, work: int) -> float:
+    """Fewer pictures get more epochs, but less work in all."""
+    share = rows / _MANY_ROWS
+    return min(_THEIR_EPOCHS / share**0.4, _THEIR_WORK * share**0.35 / (rows * work), _MOST_EPOCHS)
+
+
 def from_scratch(rows: int, work: int) -> Usual:
-    epochs = min(8 * (60_000 / rows) ** 0.4, _WORK / (rows * work), _MOST_EPOCHS)
-    return Usual(max(round(epochs), _FEWEST_EPOCHS), 64 if rows >= 5000 else 32, 1)
+    size = 64 if rows >= 5000 else 32
+    fewest = max(6 if rows <= _MANY_ROWS else 4, _FEWEST_STEPS / math.ceil(rows / size))
+    return Usual(round(max(_epochs(rows, work), fewest)), size, 1)
 
 
 def for_a_head(rows: int) -> Usual:
     size = 64 if rows < 5000 else 256
-    return Usual(max(300 // math.ceil(rows / size), 10), size, 0.4)
+    return Usual(max(_FEWEST_STEPS // math.ceil(rows / size), 20), size, 0.6)
 
 
-def for_fine_tuning(rows: int, work: int) -> Usual:
-    epochs = min(from_scratch(rows, work).epochs / 2, _WORK / (rows * work))
-    return Usual(max(round(epochs), 3), 32, 0.0125)
+def for_fine_tuning(rows: int, work: int, parameters: int) -> Usual:
+    """The more weights move at once, the less each may: the rate is about 1e-4 for ResNet-18."""
+    return Usual(max(round(_epochs(rows, work) / 2), 3), 32, min(60 / math.sqrt(parameters), 0.3))
