@@ -7,8 +7,8 @@ time. Every value is float32. The last axis is the features, and a batched node 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal
 
@@ -198,6 +198,16 @@ class Graph:
 
     def nodes(self) -> list[Node]:
         return in_order([*self.outputs.values(), *self.updates.values()])
+
+    def rewritten(self, rewrite: Callable[[Node, Node], Node]) -> Graph:
+        """Each node replaced by `rewrite(node, twin)`, where the twin already has the new operands."""
+        new: dict[Node, Node] = {}
+        for node in dict.fromkeys([*self.nodes(), *self.updates]):
+            new[node] = rewrite(node, replace(node, operands=tuple(new[operand] for operand in node.operands)))
+        return Graph(
+            {name: new[node] for name, node in self.outputs.items()},
+            {new[variable]: new[node] for variable, node in self.updates.items()},  # type: ignore[misc]
+        )
 
     def __str__(self) -> str:
         """A line for each node, with all that it holds: graphs with the same text compute the same."""

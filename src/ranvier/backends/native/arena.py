@@ -9,6 +9,7 @@ from ranvier.backends.native.plan import PRIVATE, Plan
 from ranvier.backends.native.team import SIGNAL_FLOATS
 from ranvier.backends.native.tiles import PARKED_ROWS
 from ranvier.backends.native.views import PANEL, Layout, round_up
+from ranvier.backends.native.winograd import AtPoints, PatchConvolve
 from ranvier.graph import Convolve, Form, Node, Product, Reshape, Windowed
 
 FAULT_OFFSET = SIGNAL_FLOATS  # a word that is set when an input is not finite
@@ -54,13 +55,10 @@ class Arena:
                 )
         self._place_maps(plan)
 
-        transposed = [
-            round_up(node.operands[0].shape[-1], PANEL) * plan.tile_width_of(kernel)
-            for node, kernel in plan.producer.items()
-            if isinstance(node, Product | Convolve) and node.form is Form.TRANSPOSED
-        ]
         self.transposed_offset = self.part_size
-        self.canvas_offset = self.part_size + max(transposed, default=0)
+        self.canvas_offset = self.part_size + max(
+            _transposed_size(kernel, plan.tile_width_of(kernel)) for kernel in plan.kernels
+        )
         canvas = max(_canvas_size(kernel, plan.most_rows(kernel)) for kernel in plan.kernels)
         self.part_size = round_up(self.canvas_offset + canvas, 2 * PANEL)
         self.shared_size = round_up(self.shared_size, 2 * PANEL)
@@ -103,9 +101,19 @@ class Arena:
         return self.shared_size + parts * self.part_size
 
 
+def _transposed_size(kernel: Kernel, tile_width: int) -> int:
+    root = kernel.root
+    if isinstance(root, AtPoints):
+        return math.prod(root.patches.geometry.window.size) * round_up(root.patches.filters, PANEL) * PANEL
+    is_transposed = isinstance(root, Product | Convolve) and root.form is Form.TRANSPOSED
+    return round_up(root.operands[0].shape[-1], PANEL) * tile_width if is_transposed else 0
+
+
 def _canvas_size(kernel: Kernel, images: int) -> int:
     if not kernel.works_on_images or kernel.kind is Kind.OUTPUT:
         return 0
+    if isinstance(kernel.root, PatchConvolve):
+        return sum(layout.size for layout in kernel.root.patches.room(images))
     if isinstance(kernel.root, Windowed):
         return Geometry.of(kernel.root).canvas_layout(images).size
     return images * math.prod(kernel.root.shape) + PANEL if isinstance(kernel.root, Reshape) else 0

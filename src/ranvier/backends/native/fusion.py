@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ranvier.backends.native import elementary
+from ranvier.backends.native.winograd import AtPoints
 from ranvier.graph import (
     Convolve,
     Form,
@@ -102,7 +103,7 @@ def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
     for node in graph.nodes():
         if isinstance(node, Input):
             fuser.start(Kind.GATHER, node)
-        elif isinstance(node, Take | Lookup | Windowed | Reshape | Shift) and node.batched:
+        elif isinstance(node, Take | Lookup | Windowed | Reshape | Shift | AtPoints) and not is_sum_over_rows(node):
             fuser.start(Kind.PICK, node)
         elif isinstance(node, Put | Scatter):
             fuser.start(Kind.SPREAD, node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ranvier.backends.native.values import Index
 from ranvier.backends.native.views import MOST_PACKED, AnyAxis, Axis, Folded, Layout
 from ranvier.graph import Convolve, Form, Shape, Unpool, Window, Windowed
 
@@ -53,18 +54,22 @@ class Geometry:
         """Floats from one pixel to the next."""
         return self.canvas_layout(1).rows.stride
 
-    def lines(self) -> AnyAxis:
-        """The first window of each line of places, through all the images."""
-        height, width = self.canvas
-        down = Axis(self.window.stride[0] * width * self.pitch)
-        return Folded(self.places[0], down, Axis(height * width * self.pitch))
+    def corners(self) -> Folded:
+        """The first pixel of every window: along each line of places, and down the lines of all the images."""
+        return self._corners(self.pitch)
 
-    def along_line(self) -> Axis:
-        return Axis(self.window.stride[1] * self.pitch)
+    def _corners(self, pitch: int) -> Folded:
+        (height, width), (down, across) = self.canvas, self.window.stride
+        lines = Folded(self.places[0], Axis(down * width * pitch), Axis(height * width * pitch))
+        return Folded(self.places[1], Axis(across * pitch), lines)
 
-    def corners(self) -> AnyAxis:
-        """The first pixel of every window."""
-        return Folded(self.places[1], self.along_line(), self.lines())
+    def corner(self, place: Index) -> Index:
+        """A window's first pixel, as a row of the canvas."""
+        return self._corners(1).offset(place)
+
+    def distance(self, pixel: int) -> int:
+        """Rows from there to the pixel with this number in the window."""
+        return pixel // self.window.size[1] * self.canvas[1] + pixel % self.window.size[1]
 
     @property
     def inputs(self) -> int:

@@ -96,7 +96,7 @@ def clear(call: Call, result: View) -> None:
                 result[row, panel + lane] = code.constant(0.0)
 
 
-def _exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None) -> Iterator[tuple[Index, int]]:
+def exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None) -> Iterator[tuple[Index, int]]:
     """Each vector of a row, with the number of its lanes that are real."""
     whole = width // PANEL * PANEL
     for panel in code.range(0, whole, PANEL, carrying=carrying):
@@ -114,7 +114,7 @@ def _row_by_row(call: Call, start: Index, width: int, reader: RowReader | None =
     for row in code.range(0, call.rows.stop, carrying=probes):
         carried = [*(code.constant(neutral) for neutral, _ in rules), *probes]
         read = reader.row(row) if reader else None
-        for number, (column, real) in enumerate(_exact_vectors(code, width, carried)):
+        for number, (column, real) in enumerate(exact_vectors(code, width, carried)):
             root = read(start + column, real) if read else None
             if root:
                 probe = -1 - number % len(probes)
@@ -255,7 +255,7 @@ def reshape(call: Call) -> None:
     code, (x,) = call.code, call.kernel.root.operands
     old, new = (View(code, call.canvas, Axis(node.shape[-1]), Axis(1)) for node in (x, call.kernel.root))
     for row in code.range(0, call.batch.stop * x.pixels):
-        for column, _ in _exact_vectors(code, x.shape[-1]):
+        for column, _ in exact_vectors(code, x.shape[-1]):
             old[row, column] = call.views[x][row, column]
     elementwise(call, lambda row, column: new[row, column])
 
@@ -265,5 +265,5 @@ def write_output(call: Call, array: Pointer) -> None:
     code, width = call.code, call.columns.most
     result = View(code, array, Axis(width), Axis(1))
     for row in code.range(0, call.rows.stop):
-        for column, real in _exact_vectors(code, width):
+        for column, real in exact_vectors(code, width):
             code.store(result.address(row, column), call.read(call.kernel.root, row, column), lanes=real)

@@ -1,9 +1,10 @@
 """Which loop computes each kind of node that has one of its own."""
 
-from ranvier.backends.native import convolution, indexing, kernels, pooling
+from ranvier.backends.native import convolution, indexing, kernels, patchwork, pooling
 from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.values import Flag
 from ranvier.backends.native.views import View
+from ranvier.backends.native.winograd import AtPoints, PatchConvolve
 from ranvier.graph import Convolve, Form, Lookup, Pool, Put, Reshape, Scatter, Shift, Take, Unpool
 
 _PLAIN = {
@@ -18,6 +19,12 @@ _PLAIN = {
 
 def write(call: kernels.Call) -> None:
     match root := call.kernel.root:
+        case AtPoints():
+            patchwork.weights_at_points(call, root)
+        case PatchConvolve(form=Form.PLAIN):
+            patchwork.forward(call, root.patches)
+        case PatchConvolve():
+            patchwork.backward(call, root.patches)
         case Convolve(form=Form.PLAIN):
             convolution.forward(call, Geometry.of(root))
         case Convolve():
@@ -33,7 +40,12 @@ def write(call: kernels.Call) -> None:
 
 
 def add_to_shard(call: kernels.Call, shard: View, is_first_block: Flag) -> None:
-    if isinstance(root := call.kernel.root, Convolve):
-        convolution.add_to_shard(call, Geometry.of(root), shard, is_first_block)
-    else:
+    if not isinstance(root := call.kernel.root, Convolve):
         kernels.add_to_shard(call, shard, is_first_block)
+        return
+    with call.code.when(is_first_block):
+        kernels.clear(call, shard)
+    if isinstance(root, PatchConvolve):
+        patchwork.add_to_shard(call, root.patches, shard)
+    else:
+        convolution.add_to_shard(call, Geometry.of(root), shard)

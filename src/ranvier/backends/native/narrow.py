@@ -33,20 +33,17 @@ def _needs_rows(node: Node) -> bool:
 
 def as_stored(graph: Graph) -> Graph:
     """The same computation on the stored shapes."""
-    twins: dict[Node, Node] = {}
-    for node in dict.fromkeys([*graph.nodes(), *graph.updates]):
-        operands = tuple(twins[operand] for operand in node.operands)
-        twin = replace(node, shape=node.shape if node.batched else stored_shape(node.shape), operands=operands)
-        if isinstance(twin, Product) and _is_turned(node):
-            twin = replace(twin, operands=operands[::-1])
-        elif isinstance(twin, Product) and _is_turned(node.operands[1]):
-            twin = replace(twin, form=_OTHER_FORM[twin.form])
-        elif isinstance(twin, Reduce) and _is_turned(node.operands[0]):
-            twin = replace(twin, shape=operands[0].shape[1:])  # a step towards the total, so either axis will do
-        elif _needs_rows(node) and any(map(_is_turned, node.operands)):
-            raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
-        twins[node] = node if (twin.shape, twin.operands) == (node.shape, node.operands) else twin
-    return Graph(
-        {name: twins[node] for name, node in graph.outputs.items()},
-        {twins[variable]: twins[node] for variable, node in graph.updates.items()},  # type: ignore[misc]
-    )
+    return graph.rewritten(_stored)
+
+
+def _stored(node: Node, twin: Node) -> Node:
+    twin = twin if node.batched else replace(twin, shape=stored_shape(node.shape))
+    if isinstance(twin, Product) and _is_turned(node):
+        return replace(twin, operands=twin.operands[::-1])
+    if isinstance(twin, Product) and _is_turned(node.operands[1]):
+        return replace(twin, form=_OTHER_FORM[twin.form])
+    if isinstance(twin, Reduce) and _is_turned(node.operands[0]):
+        return replace(twin, shape=twin.operands[0].shape[1:])  # a step towards the total, so either axis will do
+    if _needs_rows(node) and any(map(_is_turned, node.operands)):
+        raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
+    return twin

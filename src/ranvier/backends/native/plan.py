@@ -18,6 +18,7 @@ from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
+from ranvier.backends.native.winograd import PatchConvolve
 from ranvier.graph import Convolve, Form, Graph, Node, Product, Reduce, in_order
 
 _ROWS_PER_SHARD = 128
@@ -27,6 +28,7 @@ _LONG_PRODUCT = 1 << 19  # multiply-adds
 _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache beside a block of rows
 _IMAGES_PER_SHARD = 8
 _CACHED_MAP = 1 << 14  # floats in a block's largest map, of which a phase has several
+_PATCHES_AT_ONCE, _LARGEST_BLOCK = 64, 1 << 18
 _MOST_CARRIED = 1 << 22  # floats that prediction keeps from one phase to the next
 
 
@@ -108,7 +110,14 @@ class Plan:
         nodes = [node for kernel in kernels for node in (*kernel.results, *kernel.reads) if node.grid]
         largest = max((math.prod(node.shape) for node in nodes), default=1)
         most = min((self.capacity or 1) // (self.shards_of[BY_IMAGE] or 1), _IMAGES_PER_SHARD)
-        return min(1 << max(_CACHED_MAP // largest, 1).bit_length() - 1, most)
+        # Weights at the points are large, so they must be used on many patches at once.
+        patches = [kernel.root.patches.count for kernel in kernels if isinstance(kernel.root, PatchConvolve)]
+        wanted = max(
+            _CACHED_MAP // largest,
+            min(_PATCHES_AT_ONCE // min(patches, default=1), _LARGEST_BLOCK // largest) * bool(patches),
+            1,
+        )
+        return min(1 << wanted.bit_length() - 1, most)
 
     def crosses_cores(self, kernel: Kernel) -> bool:
         """Whether a product trades lines with other cores at each step, and is long enough to hide the wait."""
@@ -187,7 +196,7 @@ class Plan:
 
     def _split_without_batch(self, kernel: Kernel) -> Split:
         shape = kernel.extent[1]
-        if kernel.kind is Kind.SPREAD:
+        if kernel.kind in (Kind.SPREAD, Kind.PICK):
             return Split("columns", shape[1])
         if not shape or kernel.reductions or not (kernel.stage or kernel.updates):
             return PRIVATE
@@ -239,6 +248,8 @@ def _capacity_for_images(graph: Graph) -> int | None:
 
 def _row_work(node: Node) -> int:
     """Roughly, in multiply-adds."""
+    if isinstance(node, PatchConvolve):
+        return int(node.patches.work())
     if isinstance(node, Convolve):
         outputs, weights = (node, node.operands[1]) if node.form is Form.PLAIN else node.operands
         if node.form is Form.OUTER:

@@ -35,7 +35,7 @@ def _pixels(code: Code, geometry: Geometry, carrying: list[Vector] | None = None
 def pool(call: Call, geometry: Geometry, how: str) -> None:
     """y[place] = the sum or the maximum of window(place)"""
     neutral, combine = REDUCTIONS[how]
-    maps = canvas.with_margins(call, geometry, neutral)
+    maps = canvas.with_margins(call, call.kernel.root.operands[0], geometry, neutral)
     for place, corner, columns in _places(call, geometry):
         results = [call.code.constant(neutral)] * len(columns)
         for _, distance in _pixels(call.code, geometry, results):
@@ -47,7 +47,7 @@ def pool(call: Call, geometry: Geometry, how: str) -> None:
 
 def find_winners(call: Call, geometry: Geometry) -> None:
     """y[place] = the number of the first maximum in window(place)"""
-    code, maps = call.code, canvas.with_margins(call, geometry, -math.inf)
+    code, maps = call.code, canvas.with_margins(call, call.kernel.root.operands[0], geometry, -math.inf)
     for place, corner, columns in _places(call, geometry):
         for column in columns:
             best = [code.constant(-math.inf), code.constant(0.0)]

@@ -25,6 +25,7 @@ from ranvier.backends.native.targets import VECTORS, Target
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.threads import Crew, Pace
 from ranvier.backends.native.views import aligned_zeros
+from ranvier.backends.native.winograd import with_patches
 from ranvier.graph import ROWS, Graph, Input, Setting
 from ranvier.machine import require_memory
 
@@ -86,7 +87,7 @@ class Program:
         self._target = replace(target, vectors=VECTORS[vectors]) if vectors else target
         nodes = graph.nodes()
         self._outputs = graph.outputs
-        self.plan = Plan(as_stored(graph), capacity, self._target.vectors)
+        self.plan = Plan(with_patches(as_stored(graph)), capacity, self._target.vectors)
         self._arena = Arena(self.plan)
         self._signature = Signature(
             [store.shapes for store in stores],

@@ -5,8 +5,7 @@ shape of the tile nor on how rows and columns are shared among threads.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ranvier.backends.native.code import Code
@@ -18,7 +17,7 @@ UNROLL = 4
 PARKED_ROWS = PANEL + 1
 _CACHED_ROWS = 1 << 16  # floats of `a` that the second-level cache keeps from one column of tiles to the next
 _MOST_UNROLLED_ROWS, _MOST_ADDRESSES = 32, 8
-_FEWEST = 10
+_FEWEST_SUMS = 10
 _CHAINS = 8  # independent sums that keep two multiply-add units of latency 4 busy
 
 
@@ -41,6 +40,8 @@ class Depth(NamedTuple):
     length: Index
     runs: Span = Span.of(1)
     starts: AnyAxis = Axis(0)
+    # Where rows of `a` overlap, LLVM keeps an element that the next terms will read again, and runs out of registers.
+    most_unrolled: int = 2 * UNROLL
 
 
 class Meanwhile(NamedTuple):
@@ -147,27 +148,44 @@ def exact_product(
     code: Code, a: View, b: View, rows: Span, depth: Depth, width: int
 ) -> Iterator[tuple[Index, int, Vector]]:
     """Like `product` without parking, for a span from 0. The rows of `a` may be folded, and none past it is yielded."""
-    columns = range(0, width, code.lanes)
-    tallest, line = code.target.vectors.tile_heights[0], a.rows.length if isinstance(a.rows, Folded) else 0
-    if 2 * len(columns) <= code.target.vectors.tile_vectors:
-        tallest *= 2
-    if isinstance(rows.stop, int) and rows.stop <= _MOST_UNROLLED_ROWS:
-        count = -(-rows.stop // tallest)
-        for start, stop in pairwise(rows.stop * number // count for number in range(count + 1)):
-            for (row, column), total in _tile(code, a, range(start, stop), b, depth, columns, Meanwhile()).items():
-                yield start + row, column, total
-        return
-    # A tile that stays within a line needs one address. Any other needs one for each row, and may pass the end.
-    evenly = line or multiple_of(rows.stop)
-    fitting = [height for height in range(tallest, 0, -1) if evenly % height == 0 and height * len(columns) >= _FEWEST]
-    height = fitting[0] if fitting else min(tallest, _MOST_ADDRESSES)
-    for first in code.range(0, rows.stop, height):
-        wanted = [first + row for row in range(height)]
-        read = wanted if fitting or not line else [code.minimum(row, rows.stop - 1) for row in wanted]
+    columns, vectors = range(0, width, code.lanes), code.target.vectors
+    tallest = vectors.tile_heights[0] * (2 if 2 * len(columns) <= vectors.tile_vectors else 1)
+
+    def tile(
+        a: View, read: Sequence[Index], first: Index, is_ragged: bool = False
+    ) -> Iterator[tuple[Index, int, Vector]]:
         sums = _tile(code, a, read, b, depth, columns, Meanwhile())
-        for number, row in enumerate(wanted):
-            with code.when("true" if fitting or not number else code.less(row, rows.stop)):
-                yield from ((row, column, sums[number, column]) for column in columns)
+        for number in range(len(read)):
+            with code.when(code.less(first + number, rows.stop) if is_ragged and number else "true"):
+                yield from ((first + number, column, sums[number, column]) for column in columns)
+
+    if isinstance(a.rows, Folded) and isinstance(rows.stop, int) and rows.stop <= _MOST_UNROLLED_ROWS:
+        for start, stop, height in _near_equal(rows.stop, tallest):
+            for first in range(start, stop, height):
+                yield from tile(a, range(first, first + height), first)
+        return
+    # A tile that stays within a line needs only one address.
+    length, along = (a.rows.length, a.rows.inner) if isinstance(a.rows, Folded) else (multiple_of(rows.stop), a.rows)
+    cuts = _near_equal(length, tallest)
+    if is_even(along) and cuts[-1][2] * len(columns) >= _FEWEST_SUMS:
+        for line in code.range(0, rows.stop, length):
+            within = replace(a.starting_at(line), rows=along)
+            for start, stop, height in cuts:
+                for first in code.range(start, stop, height):
+                    yield from tile(within, [first + row for row in range(height)], line + first)
+        return
+    height = min(tallest, _MOST_ADDRESSES)
+    for first in code.range(0, rows.stop, height):
+        read = [first + row for row in range(height)]
+        yield from tile(a, read if is_even(a.rows) else [code.minimum(row, rows.stop - 1) for row in read], first, True)
+
+
+def _near_equal(count: int, tallest: int) -> list[tuple[int, int, int]]:
+    """`count` rows as the fewest tiles: the start, stop and height of the taller ones, then of the shorter."""
+    tiles = -(-count // tallest)
+    height, taller = divmod(count, tiles)
+    cut = taller * (height + 1)
+    return [(0, cut, height + 1)] * bool(taller) + [(cut, count, height)]
 
 
 def _tile(
@@ -189,7 +207,11 @@ def _tile(
                 sums[cell] = left.multiply_add(factor, sums[cell]) if left else factor + sums[cell]
 
     length, is_run = depth.length, depth.runs.most > 1
-    unroll = _unroll_for(length) if a and is_run and is_even(a.columns) and isinstance(length, int) else UNROLL
+    unroll = (
+        _unroll_for(length, depth.most_unrolled)
+        if a and is_run and is_even(a.columns) and isinstance(length, int)
+        else UNROLL
+    )
     unrolled = length // unroll * unroll
     for run in code.range(depth.runs.start, depth.runs.stop, carrying=sums):
         for k in code.range(0, unrolled, unroll, carrying=sums):
@@ -203,9 +225,11 @@ def _tile(
     return dict(zip(cells, sums, strict=True))
 
 
-def _unroll_for(length: int) -> int:
+def _unroll_for(length: int, most: int) -> int:
     """Short runs would spend too long in a loop over what is left."""
-    return next((count for count in (UNROLL, 5, 6, 3, 7) if length % count == 0), min(length, UNROLL))
+    return next(
+        (count for count in (UNROLL, 5, 6, 3, 7) if length % count == 0 and count <= most), min(length, most, UNROLL)
+    )
 
 
 def _outgrows_cache(a: View, depth: Index) -> bool:
