@@ -78,7 +78,7 @@ class Engine:
         if len(x) > (_FEW_ROWS if x.ndim == 2 else 1):  # a few images can be worth several threads
             return self._map(self.model.prediction, (), weights, {"x": x}, threads)[0]
         # A few rows are copied to a call that stands ready, of which each thread that is predicting takes its own.
-        key = len(x), x.dtype, weights.address, overrides.get()
+        key = len(x), x.dtype, weights.version, overrides.get()
         try:
             ready = self._ready.pop()
         except IndexError:

@@ -29,6 +29,7 @@ class Header(NamedTuple):
     settings: int = 0  # the address of a float32 table with a row for each step
     first_step: int = 0
     seed: int = 0
+    is_prepared: bool = False  # the arena already holds what depends on the variables alone
 
 
 @dataclass(frozen=True)

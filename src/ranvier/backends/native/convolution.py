@@ -59,8 +59,11 @@ def add_to_shard(call: Call, geometry: Geometry, shard: View) -> None:
     windows = View(code, maps.origin, inputs, geometry.corners().inner)
     lines, most_lines = call.batch.stop * height, call.batch.most * height
     at_once = -(-most_lines // -(-most_lines * length // _PLACES_AT_ONCE))
+    unrolled = 1 if geometry.window.stride[1] * geometry.pitch < 6 else 8
     for first in code.range(0, lines, at_once):
-        depth = Depth(length, Span(first, code.minimum(first + at_once, lines), at_once), geometry.corners().outer)
+        depth = Depth(
+            length, Span(first, code.minimum(first + at_once, lines), at_once), geometry.corners().outer, unrolled
+        )
         for start, width in tiles.groups(code, call.columns, call.tile_width):
             panel = slopes.starting_at(0, start)
             for row, column, total in tiles.exact_product(code, windows, panel, call.rows, depth, width):

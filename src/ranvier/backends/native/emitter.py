@@ -18,6 +18,7 @@ from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
 from ranvier.backends.native.values import Flag, Index, Int
 from ranvier.backends.native.views import PANEL, Axis, View
+from ranvier.backends.native.winograd import AtPoints
 from ranvier.graph import Input, Node, Position, Random, Setting, Variable
 
 _PREFETCH_ROWS = 32
@@ -205,6 +206,8 @@ class _Turn:
                 write = partial(kernels.multiply, call, list(self._lookaheads(call)))
             case Kind.PICK | Kind.SPREAD:
                 write = partial(loops.write, call)
+                if isinstance(root, AtPoints) and not self.plan.learns:
+                    wanted = code.equal(self.step + self.given.int("is_prepared"), 0)
             case Kind.SHARD:
                 write = partial(loops.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
             case Kind.SLICE:

@@ -14,7 +14,7 @@ from ranvier.backends.native.kernels import Call
 from ranvier.backends.native.tiles import Depth, Meanwhile, Span
 from ranvier.backends.native.values import Index, Vector
 from ranvier.backends.native.views import PANEL, Axis, Folded, View, round_up
-from ranvier.backends.native.winograd import AtPoints, Patches
+from ranvier.backends.native.winograd import AtPoints, Patches, rows_for
 
 Matrices = Sequence[NDArray[np.float64]]  # for going down, and across
 
@@ -56,7 +56,7 @@ class _Room:
             View.of(self.code, *pair) for pair in zip(starts[2:], layouts[2:], strict=False)
         )
         self._at_once, self._count = patches.at_once(call.batch.most), call.batch.stop * patches.count
-        self.height = self._at_once | 1
+        self.height = rows_for(self._at_once)
 
     def groups(self) -> Iterator[tuple[Index, Span]]:
         """The first of each group of patches, and the group as rows."""
@@ -91,7 +91,7 @@ def _convolve(
         room.to_points(maps, *source, first, group, depth, room.whole)
         for start, width in tiles.groups(code, call.columns, call.tile_width):
             for point in code.range(0, points):
-                a, b = room.whole.starting_at(point * room.height), weights.starting_at(point * depth, start)
+                a, b = room.whole.starting_at(point * room.height), weights.starting_at(point * rows_for(depth), start)
                 products = room.panel.starting_at(point * room.height)
                 for patch, column, total in tiles.product(code, a, b, group, depth, width, None, Meanwhile()):
                     products[patch, column] = total
@@ -139,7 +139,7 @@ def add_to_shard(call: Call, patches: Patches, shard: View) -> None:
     maps = canvas.with_margins(room.under, x, patches.under, 0.0)
     slopes = canvas.with_margins(room.over, dy, patches.over, 0.0)
     rows = Span.of(round_up(channels, PANEL))
-    by_channel, height = Folded(PANEL, Axis(1), Axis(room.whole.columns.offset(PANEL))), rows.most + 1
+    by_channel, height = Folded(PANEL, Axis(1), Axis(room.whole.columns.offset(PANEL))), rows_for(rows.most)
     for first, group in room.groups():
         room.to_points(maps, patches.under, pixels, first, group, channels, room.whole)
         for start, width in tiles.groups(code, call.columns, call.tile_width):
@@ -161,7 +161,8 @@ def add_to_shard(call: Call, patches: Patches, shard: View) -> None:
 def weights_at_points(call: Call, node: AtPoints) -> None:
     code, patches = call.code, node.patches
     weights, result = call.views[node.operands[0]], call.destinations[node][0]
-    channels, height = patches.geometry.channels, node.shape[0] // patches.points
+    channels = patches.geometry.channels
+    height = patches.filters if node.transposed else channels
     for start, width in tiles.groups(code, call.columns, PANEL):
         source, apart = weights.starting_at(0, start), channels
         if node.transposed:
@@ -181,4 +182,4 @@ def weights_at_points(call: Call, node: AtPoints) -> None:
                     [each.weights for each in patches.transforms],
                     lambda pixel, given=given, apart=apart: given[pixel * apart, 0],
                 ):  # type: ignore[misc]
-                    points[point * height, 0] = value
+                    points[point * rows_for(height), 0] = value

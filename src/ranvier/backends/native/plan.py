@@ -18,7 +18,7 @@ from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
-from ranvier.backends.native.winograd import PatchConvolve
+from ranvier.backends.native.winograd import AtPoints, PatchConvolve
 from ranvier.graph import Convolve, Form, Graph, Node, Product, Reduce, in_order
 
 _ROWS_PER_SHARD = 128
@@ -49,7 +49,7 @@ class Plan:
 
     def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors) -> None:
         capacity = capacity or _capacity_for_images(graph)
-        self.capacity, self._learns, self._vectors = capacity, bool(graph.updates), vectors
+        self.capacity, self.learns, self._vectors = capacity, bool(graph.updates), vectors
         shards = min((capacity or 0) // _ROWS_PER_SHARD, _MOST_SHARDS)
         self.shards = shards if shards >= _FEWEST_SHARDS else 0
         self.kernels = fuse(graph, self._kind_of_sum)
@@ -75,10 +75,13 @@ class Plan:
         self.phase: dict[Kernel, int] = {}
         overtaken = {kernel: self._reading_old_values(kernel) for kernel in self.kernels}
         earlier = {kernel: [*kernel.needs, *overtaken[kernel]] for kernel in self.kernels}
+        prepares = any(isinstance(kernel.root, AtPoints) for kernel in self.kernels)
         for kernel in TopologicalSorter(earlier).static_order():
             self.split[kernel] = self._choose_split(kernel)
             after = [self.phase[need] + self._must_wait(kernel, need) for need in kernel.needs]
-            self.phase[kernel] = max([0, *after, *(self.phase[reader] + 1 for reader in overtaken[kernel])])
+            # Images wait for all such weights, so that none has to be kept from one phase to the next on that account.
+            earliest = prepares and kernel.works_on_images
+            self.phase[kernel] = max([int(earliest), *after, *(self.phase[reader] + 1 for reader in overtaken[kernel])])
         self.phases: list[list[Kernel]] = [[] for _ in range(max(self.phase.values()) + 1)]
         for kernel, phase in self.phase.items():
             self.phases[phase].append(kernel)
@@ -156,7 +159,7 @@ class Plan:
 
         A core then keeps its own columns of the input, and its own rows of the weights, from reading to updating.
         """
-        if not (isinstance(node, Product) and node.form is Form.PLAIN and self._learns) or self.shards:
+        if not (isinstance(node, Product) and node.form is Form.PLAIN and self.learns) or self.shards:
             return None
         depth, width = node.operands[1].shape
         count = min(depth // max(_LEAST_SLICE, 2 * width), _MOST_SLICES)
@@ -249,7 +252,7 @@ def _capacity_for_images(graph: Graph) -> int | None:
 def _row_work(node: Node) -> int:
     """Roughly, in multiply-adds."""
     if isinstance(node, PatchConvolve):
-        return int(node.patches.work())
+        return node.patches.work()
     if isinstance(node, Convolve):
         outputs, weights = (node, node.operands[1]) if node.form is Form.PLAIN else node.operands
         if node.form is Form.OUTER:

@@ -74,6 +74,7 @@ class _Memory(NamedTuple):
     parts: int
     memory: NDArray[np.float32]
     address: int
+    versions: list[object]  # of the stores that its last call was given
 
 
 class Program:
@@ -96,6 +97,8 @@ class Program:
             sorted({node.name for node in nodes if isinstance(node, Setting)}),
             ordered,
         )
+        if self._signature.settings and not ordered:
+            raise ValueError(f"Only steps of training have settings, such as {self._signature.settings[0]}.")
         self._function = jit.load(
             f"{graph}\n{capacity} {self._signature}", partial(self.text, self._target), self._target
         )
@@ -156,7 +159,11 @@ class Program:
         outputs = self._empty_outputs(count, steps)
         header = Header(count, batch_size, order.ctypes.data, table.ctypes.data, first_step, seed)
         started = perf_counter()
-        self._call(crew, parts, header, stores, inputs, outputs)
+        try:
+            self._call(crew, parts, header, stores, inputs, outputs)
+        finally:
+            for store in stores:
+                store.note_change()
         self._pace.record(parts, steps, perf_counter() - started)
         return outputs
 
@@ -172,6 +179,9 @@ class Program:
         arena = self._take_arena(parts)
         if parts > 1:
             arena.memory[:FAULT_OFFSET] = 0
+        versions = [store.version for store in stores]
+        header = header._replace(is_prepared=arena.versions == versions)
+        arena.versions[:] = versions
         arguments = self._signature.pack(arena.address, parts, header, stores, inputs, outputs)
         if crew.run(self._function.call, arguments, parts):
             raise NotFiniteError
@@ -185,7 +195,7 @@ class Program:
         size = self._arena.size(parts)
         require_memory(4 * size, "A batch's intermediate values", "Use a smaller batch or narrower layers.")
         memory = aligned_zeros(size)
-        return _Memory(parts, memory, memory.ctypes.data)
+        return _Memory(parts, memory, memory.ctypes.data, [])
 
     def release(self) -> None:
         """Let go of arenas that are too large to keep on the chance of another call."""
@@ -195,15 +205,22 @@ class Program:
     def bind(self, store: Store, inputs: Arrays) -> Callable[[], NDArray[np.float32]]:
         """A call of `map` on these very arrays, prepared once because that takes longer than a row does to compute.
 
-        It gives the first output. It is for one thread at a time, and only while `store` lives.
+        It gives the first output. It is for one thread at a time, and only while `store` lives unchanged.
         """
         count = len(next(iter(inputs.values())))
         arena, outputs, function = self._take_arena(1), self._empty_outputs(count, 1), self._function
-        arguments = self._signature.pack(arena.address, 1, self._all_of(count), [store], inputs, outputs)
+        arguments, prepared = (
+            self._signature.pack(
+                arena.address, 1, self._all_of(count)._replace(is_prepared=flag), [store], inputs, outputs
+            )
+            for flag in (False, True)
+        )
 
         def call(_alive: object = (arena, inputs)) -> NDArray[np.float32]:
+            nonlocal arguments
             if function.call(arguments, 0):
                 raise NotFiniteError
+            arguments = prepared
             return outputs[0].copy()
 
         return call

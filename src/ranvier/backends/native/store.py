@@ -33,6 +33,11 @@ class Store:
     def _allocate(self, size: int) -> None:
         self._memory = aligned_zeros(size)
         self.address = self._memory.ctypes.data
+        self.note_change()
+
+    def note_change(self) -> None:
+        """What was computed from the old values can be kept for as long as `version` is the same object."""
+        self.version = object()
 
     @staticmethod
     def bytes_for(shapes: Mapping[str, Shape]) -> int:
@@ -68,6 +73,7 @@ class Store:
         array = array.T if is_narrow(array.shape) else array.reshape(stored_shape(array.shape))
         for columns, piece in self._pieces(name):
             piece[...] = array[..., columns].reshape(piece.shape)
+        self.note_change()
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {name: self[name] for name in self.shapes}

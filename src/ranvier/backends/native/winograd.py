@@ -22,10 +22,10 @@ from ranvier.graph import Convolve, Form, Graph, Node, Shape, Window
 # Beside these is infinity. They round about twice as much as the direct sum; the usual 1 and 2, five times as much.
 _POINTS = (0.0, 0.75, -0.75, 1.5, -1.5, 0.375, -0.375)
 _MOST_POINTS = {1: 8, 2: 6}  # along each of so many axes, since the error multiplies
-_TRANSFORM_WORK = 7.0  # for a point of a channel, in multiply-adds
-_LEAST_GAIN = 1.3
+_TRANSFORM_WORK = 11  # for a point of a channel, in multiply-adds
+_LEAST_GAIN = 1.15
 _FEWEST_PATCHES = 4
-_WEIGHTS_PER_PATCH = 160_000  # with fewer patches to use them on, memory cannot deliver the larger weights in time
+_WEIGHTS_PER_PATCH = 120_000  # with fewer patches to use them on, memory cannot deliver the larger weights in time
 _CACHED_POINTS = 1 << 16  # floats
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 18, 64
 
@@ -51,6 +51,11 @@ def transforms(patch: int, size: int) -> Transforms:
         outputs[number] = point ** np.arange(patch)
     pixels[-1], weights[-1, -1], outputs[-1, -1] = np.polynomial.polynomial.polyfromroots(points), 1, 1
     return Transforms(pixels, weights, outputs)
+
+
+def rows_for(count: int) -> int:
+    """The rows that each point has in a matrix: an odd number, so that the points do not crowd into one cache set."""
+    return count | 1
 
 
 @dataclass(frozen=True)
@@ -90,10 +95,10 @@ class Patches:
     def points(self) -> int:
         return math.prod(self.under.window.size)
 
-    def work(self) -> float:
+    def work(self) -> int:
         """For an image, in multiply-adds."""
         channels, filters = round_up(self.geometry.channels, 8), round_up(self.filters, 8)
-        return self.count * self.points * (channels * filters + 8 * _TRANSFORM_WORK * (channels + filters) / 2)
+        return self.count * self.points * (channels * filters + _TRANSFORM_WORK * (channels + filters))
 
     def at_once(self, images: int) -> int:
         """How many patches are taken to the points together, so as to stay in cache."""
@@ -103,13 +108,13 @@ class Patches:
 
     def room(self, images: int) -> list[Layout]:
         """A canvas for each side, then every channel at the points, one panel there, and a panel of weights."""
-        channels, rows = self.geometry.channels, self.points * (self.at_once(images) | 1)
+        channels, rows = self.geometry.channels, self.points * rows_for(self.at_once(images))
         return [
             self.under.canvas_layout(images),
             self.over.canvas_layout(images),
             Layout.of((rows, max(channels, self.filters))),
             Layout.of((rows, 4 * PANEL)),
-            Layout.of((self.points * (round_up(channels, PANEL) + 1), 4 * PANEL)),
+            Layout.of((self.points * rows_for(round_up(channels, PANEL)), 4 * PANEL)),
         ]
 
 
@@ -140,7 +145,7 @@ def _rewrite(_: Node, node: Node) -> Node:
     if patches is None:
         return node
     if node.form is not Form.OUTER:
-        shape = patches.points * first.shape[-1], node.shape[-1]
+        shape = patches.points * rows_for(first.shape[-1]), node.shape[-1]
         last = AtPoints(patches, node.form is Form.TRANSPOSED, shape=shape, operands=(last,))
     return PatchConvolve(
         node.window, node.form, patches, shape=node.shape, batched=node.batched, operands=(first, last)
