@@ -263,6 +263,7 @@ def test_a_failed_fit_says_why_and_leaves_the_model_as_it_was(options, x, y, err
         (lambda model: quick().fit(table()[0]).generate(1, 7), ValueError, "no classes"),
         (lambda model: model.decode(np.zeros((1, 4))), ValueError, "rows of 5"),
         (lambda model: model.encode(np.zeros((1, 4))), ValueError, "expecting 5 features"),
+        (lambda model: fitted(bars).encode([]), ValueError, "no rows"),
         (lambda model: clone(model).generate(1), NotFittedError, "not fitted"),
     ],
 )

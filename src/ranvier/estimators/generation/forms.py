@@ -46,7 +46,7 @@ class Pictures(NamedTuple):
     def read(self, images: Any, threads: int, progress: bool = False) -> NDArray[np.uint8]:
         height, width, channels = self.shape
         pixels = as_pixels(images, (height, width, channels), threads=threads, progress=progress).array
-        return pixels.reshape(len(pixels), -1)
+        return pixels.reshape(len(pixels), height * width * channels)
 
     def restore(self, outputs: NDArray[np.float32], is_new: bool) -> NDArray[np.uint8]:
         return _as_bytes(outputs).reshape(-1, *(self.shape if self.has_channel_axis else self.shape[:2]))
