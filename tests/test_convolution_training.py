@@ -34,6 +34,9 @@ PLANS = {
     "normalised_and_clipped_with_a_last_batch_of_one_image": MapCase(
         *CLIPPED, NORMALISED, "cross_entropy", (7, 6, 3), rows=28, batch_size=9
     ),
+    "wide": MapCase(
+        *ADAM, [rv.Conv2D(33, 3, "tanh", padding="same"), rv.Conv2D(40, 3)], features=(9, 10, 32), rows=28, batch_size=6
+    ),
     "large_weighted_batches_and_a_map_as_the_output": MapCase(
         *ADAM,
         [rv.Conv2D(5, 3, "tanh", padding="same"), rv.AvgPool2D(), rv.Conv2D(3, 2)],
@@ -59,7 +62,7 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize(("name", "vectors"), list(zip(PLANS, ["avx2", "avx512", "neon"], strict=True)))
+@pytest.mark.parametrize(("name", "vectors"), list(zip(PLANS, ["avx2", "neon", "avx512", "neon"], strict=True)))
 def test_training_matches_optax_with_the_same_bits_on_any_number_of_threads(name, vectors, monkeypatch):
     counts = record_thread_counts(monkeypatch)
     with override(vectors=vectors, threads=1):

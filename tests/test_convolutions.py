@@ -1,10 +1,13 @@
 """Outputs and gradients of convolutions, against JAX."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 from feature_maps import Stack
 from internals import override
-from support import assert_same_bits, normal
+from jax_reference import Reference
+from support import assert_close, assert_same_bits, fit, normal
 
 import ranvier as rv
 
@@ -18,6 +21,12 @@ CHANNELS = Stack(
         rv.Conv2D(33, 1, "gelu"),
         rv.Conv2D(1, 3, bias=False),
     ],
+    rows=5,
+)
+# With this many channels at stride 1, a convolution is quicker by transforming patches than by the direct sum.
+WIDE = Stack(
+    (14, 11, 33),
+    [rv.Conv2D(48, 3, "tanh", padding="same"), rv.Conv2D(35, 5, "tanh", padding=1), rv.Conv2D(64, (3, 1))],
     rows=5,
 )
 STACKS = {
@@ -79,8 +88,28 @@ def test_kernels_strides_and_paddings_match_jax(name, vectors):
         STACKS[name].check()
 
 
-def test_an_images_prediction_depends_on_no_other_image():
-    network, x = CHANNELS.network, normal(700, *CHANNELS.shape)
+def test_wide_convolutions_match_jax():
+    WIDE.check()
+
+
+def test_predictions_follow_every_change_of_weights():
+    """Transformed weights are kept between calls, in memory that copies of a network share."""
+    network, before = copy(WIDE.network), WIDE.network.predict(WIDE.x)
+    reference = Reference(WIDE.layers, "mse")
+    for change in (
+        lambda: network.set_weights({"conv2d_2.weight": -network.weights["conv2d_2.weight"]}),
+        lambda: fit(network, WIDE.x, WIDE.y, 2, validation=(WIDE.x, WIDE.y)),
+    ):
+        network.predict(WIDE.x)
+        change()
+        expected = reference.results(network.weights, WIDE.x, WIDE.y, only=WIDE.methods)
+        assert_close(network.predict(WIDE.x), expected["predict"], 1e-4)
+        np.testing.assert_array_equal(WIDE.network.predict(WIDE.x), before)
+
+
+@pytest.mark.parametrize("stack", [CHANNELS, WIDE], ids=["narrow", "wide"])
+def test_an_images_prediction_depends_on_no_other_image(stack):
+    network, x = stack.network, normal(700, *stack.shape)
     together = network.predict(x)
     for rows in [slice(0, 1), slice(699, 700), slice(3, 20), slice(None, None, -1)]:
         np.testing.assert_array_equal(network.predict(x[rows].copy()), together[rows])
@@ -88,11 +117,11 @@ def test_an_images_prediction_depends_on_no_other_image():
     np.testing.assert_array_equal(network.predict(x)[::2], together[::2])
 
 
+@pytest.mark.parametrize("stack", [CHANNELS, WIDE], ids=["narrow", "wide"])
 @pytest.mark.parametrize("threads", [2, 3, 8])
-def test_outputs_and_gradients_have_the_same_bits_on_any_number_of_threads(threads):
+def test_outputs_and_gradients_have_the_same_bits_on_any_number_of_threads(threads, stack):
     def results(count):
         with override(threads=count):
-            return network.gradients(CHANNELS.x, CHANNELS.y) | {"outputs": network.predict(CHANNELS.x)}
+            return stack.network.gradients(stack.x, stack.y) | {"outputs": stack.network.predict(stack.x)}
 
-    network = CHANNELS.network
     assert_same_bits(results(threads), results(1))
