@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ranvier.cli import main
 
@@ -66,3 +67,43 @@ def customers(write):
     }
     write("customers.csv", columns)
     return columns
+
+
+def stripes(count, seed):
+    """Grey pictures of 8 x 8 pixels, whose stripes run "across" or "down"."""
+    generator, y = np.random.default_rng(seed), np.arange(count) % 2
+    waves = np.indices((8, 8))[y] + generator.uniform(0, 4, (count, 1, 1))
+    pixels = 128 + 70 * np.sin(waves * np.pi / 2) + generator.normal(0, 20, waves.shape)
+    return pixels.clip(0, 255).astype(np.uint8), np.array(["across", "down"])[y]
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    """Gives stripes, and saves them in class folders if a folder is named. The seed comes from that name."""
+
+    def save(folder="", count=40, classes=("across", "down")):
+        x, y = stripes(count, [0, *folder.encode()])
+        y = np.where(y == "across", *classes)
+        for number, (picture, label) in enumerate(zip(x, y, strict=True) if folder else ()):
+            (tmp_path / folder / label).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(picture).save(tmp_path / folder / label / f"{number:03}.png")
+        return x, y
+
+    return save
+
+
+@pytest.fixture
+def spy_on(monkeypatch):
+    """Starts recording each call of a method, as (model, *arguments)."""
+
+    def start(kind, method="fit"):
+        calls, fit = [], getattr(kind, method)
+
+        def spy(model, *given, **named):
+            calls.append((model, *given))
+            return fit(model, *given, **named)
+
+        monkeypatch.setattr(kind, method, spy)
+        return calls
+
+    return start

@@ -54,7 +54,7 @@ def test_predict_for_arrays(ranvier, data):
     network.save("pets.rvn")
     np.save("inputs", x)
     np.savez("inputs", x)
-    np.savez("both", x=x[:2], y=[0, 1], x_test=x, y_test=np.zeros(5))
+    np.savez("both", x=x[:2], y=[0, 1], x_test=x, y_test=np.full(5, np.nan))
     header, *rows = (line.split(",") for line in ranvier(f"predict pets.rvn {data}").out.splitlines())
     expected = network.predict(x.reshape(5, 4))[:, 0]
     assert header == ["predicted", "probability_cat", "probability_dog"]

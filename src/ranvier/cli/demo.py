@@ -21,6 +21,7 @@ def demo(as_json: AsJson = False) -> None:
         show(table, as_json)
     show(_digits().then(Result({"table": table.record}, [])), as_json)
     note("\nTo train on your own data: ranvier train customers.csv --target churned -o model.rvn")
+    note("Or on pictures, with a sub-folder for each class: ranvier train photos/ -o model.rvn")
 
 
 def _table() -> Result:

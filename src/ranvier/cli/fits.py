@@ -73,4 +73,6 @@ def fit_in_turn(fits: Sequence[Fit[Model]], time_limit: float | None) -> Series[
 
 
 def _seconds(left: float, share: float) -> float:
+    if left <= 0:
+        raise TimeoutError
     return max(left * share, min(left, _SECONDS_TO_START))

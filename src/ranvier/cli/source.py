@@ -90,6 +90,10 @@ class Source:
     def scored_split(self) -> str:
         return "test" if "test" in self.files.splits else "train"
 
+    def inputs(self) -> Rows:
+        """The rows to predict for. Their labels are not read, so they may be anything."""
+        return self.files.splits[self.scored_split]._replace(y=None).read()
+
 
 def is_picture_shape(shape: tuple[int, ...]) -> bool:
     return len(shape) >= 2 and min(shape[:2]) >= _SMALLEST_SIDE and shape[2:] in _CHANNELS

@@ -52,7 +52,9 @@ def train(
         list[str] | None, _columns("COLUMN=ROLE", "number, category, date, identifier or ignore. Repeatable.")
     ] = None,
     weight: Annotated[str | None, _columns("COLUMN", "How much each row counts, in training and in scores.")] = None,
-    test: Annotated[Path | None, _split("DATA", "Score on this table or folder, and set nothing aside.")] = None,
+    test: Annotated[
+        Path | None, _split("DATA", "Score on this table or these pictures, and set nothing aside.")
+    ] = None,
     extra: Annotated[
         list[Path] | None, _split("FOLDER", "More pictures, such as generated ones, only to train on.")
     ] = None,
@@ -84,8 +86,8 @@ def train(
     learning_rate: Annotated[float | None, _network("RATE", "The highest learning rate.")] = None,
     l1: Annotated[float | None, _network("FACTOR", "Penalty on the weights' sizes.")] = None,
     l2: Annotated[float | None, _network("FACTOR", "Penalty on the weights' squares.")] = None,
-    epochs: Annotated[int | None, _network("N", "Passes over the training rows.", min=1)] = None,
-    batch_size: Annotated[int | None, _network("N", "Rows for each step.", min=1)] = None,
+    epochs: Annotated[int | None, _network("N", "Passes over the training data.", min=1)] = None,
+    batch_size: Annotated[int | None, _network("N", "Rows or pictures for each step.", min=1)] = None,
     ensemble: Annotated[int | None, _network("N", "Networks to average for a table. By default 5.", min=1)] = None,
     header: options.Header = None,
     separator: options.Separator = None,
@@ -142,9 +144,6 @@ def train(
         recipe = Recipe(**vars(choices), patience=patience, target_accuracy=accuracy, base=start, fine_tune=fine_tune)
         result = train_arrays(source, task, recipe, output)
     else:
-        from ranvier.cli.images.autoencoder import train_autoencoder
-        from ranvier.cli.images.train import train_classifier
-
         wishes = PictureRequest(
             test=test,
             extra=extra or (),
@@ -159,7 +158,14 @@ def train(
             positive=positive,
             latent=latent,
         )
-        result = (train_autoencoder if autoencoder else train_classifier)(source, wishes, choices, output)
+        if job is Kind.AUTOENCODER:
+            from ranvier.cli.images.autoencoder import train_autoencoder
+
+            result = train_autoencoder(source, wishes, choices, output)
+        else:
+            from ranvier.cli.images.train import train_classifier
+
+            result = train_classifier(source, wishes, choices, output)
     saved = f"Saved {output}" if output else "Nothing was saved. To keep the model, add: -o model.rvn"
     show(result.then(Result({"model": output and str(output)}, [saved])), as_json)
 

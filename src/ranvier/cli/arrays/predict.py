@@ -7,7 +7,7 @@ from ranvier.network import Network
 
 
 def predict_arrays(network: Network, source: Source) -> list[Field]:
-    rows = source.rows(source.scored_split)
+    rows = source.inputs()
     predictions = network.predict(rows.shaped(network.input_shape)).reshape(len(rows), -1)
     if classes := classes_of(network):
         probabilities = class_probabilities(predictions)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.images.decoding import answered
-from ranvier.cli.images.items import of_arrays, of_paths, read_scored
+from ranvier.cli.images.items import of_paths, of_rows, read_scored
 from ranvier.cli.images.scoring import Judge
 from ranvier.cli.kinds import Kind
 from ranvier.cli.output import Result
@@ -22,7 +22,7 @@ from ranvier.estimators.image_classifier import ImageClassifier
 def predict_pictures(model: ImageClassifier, data: Sequence[Path], skip_unreadable: bool) -> list[Field]:
     source = Source(data[0], needs_labels=False)
     is_array = len(data) == 1 and source.kind is Kind.ARRAYS
-    items = of_arrays(source, source.scored_split) if is_array else of_paths(list_images(data), data[0])
+    items = of_rows(source.inputs(), None, data[0]) if is_array else of_paths(list_images(data), data[0])
     items, probabilities = answered(items, model.shape_, model.predict_proba, skip_unreadable)
     fields = class_fields("predicted", model.classes_.tolist(), probabilities.argmax(axis=1), probabilities)
     return fields if is_array else [Field("path", np.arange(len(items)), items.names), *fields]

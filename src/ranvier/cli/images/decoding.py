@@ -22,7 +22,7 @@ def decoded(items: Items, shape: Shape, skip_unreadable: bool, threads: int | No
     """And which of them were read."""
     pixels = _pixels(items.x, shape, threads, progress=True)
     _report(pixels.unreadable, len(pixels.kept), skip_unreadable)
-    return replace(items.take(pixels.kept) if pixels.unreadable else items, x=pixels.array), pixels.kept
+    return replace(items.take(pixels.kept), x=pixels.array), pixels.kept
 
 
 def answered(
@@ -40,7 +40,7 @@ def answered(
         if len(pixels.kept) and (skip_unreadable or not unreadable):
             answers.append(answer(pixels.array))
     _report(unreadable, sum(map(len, kept)), skip_unreadable)
-    return items.take(np.concatenate(kept)) if unreadable else items, np.concatenate(answers)
+    return items.take(np.concatenate(kept)), np.concatenate(answers)
 
 
 def _pixels(images: Any, shape: Shape, threads: int | None, progress: bool) -> Pixels:

@@ -83,11 +83,12 @@ class Division:
 
     @property
     def leak(self) -> Result:
-        line = (
-            f"{counted(len(self.leaked), f'test {self.whole.noun}')} also occurred in training, such as "
-            f"{self.leaked[:1] and self.leaked[0]}. The copies were left out of training, so that the score holds."
-        )
-        return Result({"test_duplicates": self.leaked}, [line] if self.leaked else [])
+        count = counted(len(self.leaked), f"test {self.whole.noun}")
+        lines = [
+            f"Copies or near copies of {count}, such as {name}, were left out of the training data."
+            for name in self.leaked[:1]
+        ]
+        return Result({"test_duplicates": self.leaked}, lines)
 
 
 def pools(
@@ -122,7 +123,7 @@ def _with_test(pool: Pool, test: Pool) -> Division:
     leaked, is_copy = test.take(np.flatnonzero(np.isin(test.groups, pool.groups))), np.isin(pool.groups, test.groups)
     if is_copy.all():
         raise ValueError(f"Every training {pool.noun} is also among those to score on. A test needs other ones.")
-    rest = pool.take(np.flatnonzero(~is_copy)) if leaked else pool
+    rest = pool.take(np.flatnonzero(~is_copy))
     return Division(rest, rest, test, leaked=tuple(leaked.items.names))
 
 

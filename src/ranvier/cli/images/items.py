@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.cli.images.writing import label_of
 from ranvier.cli.kinds import Kind
 from ranvier.cli.source import Source
 from ranvier.data.images.folders import Listing, find_images
-from ranvier.data.rows import Indices
+from ranvier.data.rows import Indices, Rows
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label, distinct_labels
 from ranvier.data.tasks import Task, infer_task
@@ -34,6 +34,10 @@ class Items:
         return len(self.names)
 
     def take(self, rows: Indices) -> Items:
+        """`rows` are in order, so all of them need no copy."""
+        if len(rows) == len(self):
+            return self
+
         def taken(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values and [values[row] for row in rows.tolist()]
 
@@ -52,11 +56,10 @@ class Items:
         return self.labels
 
     def spelled_as(self, classes: Sequence[Label]) -> Items:
-        """A folder called 3 stands for an array's label 3, Cats for cats, and a%2Fb (from `generate`) for a/b."""
-        target, spellings = Target((self.origin,), tuple(classes)), {}
-        for label in dict.fromkeys(self.require_labels()):
-            numbers = (target.class_called(each) for each in (label, unquote(str(label))))
-            spellings[label] = next((classes[number] for number in numbers if number != UNKNOWN), label)
+        """A folder called 3 stands for an array's label 3, and Cats for cats."""
+        target = Target((self.origin,), tuple(classes))
+        numbers = {label: target.class_called(label) for label in dict.fromkeys(self.require_labels())}
+        spellings = {label: label if number == UNKNOWN else classes[number] for label, number in numbers.items()}
         if not set(spellings.values()) & set(classes):
             raise ValueError(
                 f"None of the labels in {self.origin} is known: {listed([*spellings])}. "
@@ -89,7 +92,7 @@ def joined(parts: Sequence[Items]) -> Items:
 def read_splits(source: Source) -> dict[str, Items]:
     """Under "train", and "test" if there is a test split."""
     if source.kind is Kind.ARRAYS:
-        return {split: of_arrays(source, split) for split in dict.fromkeys(["train", *source.files.splits])}
+        return {split: _of_arrays(source, split) for split in dict.fromkeys(["train", *source.files.splits])}
     if not source.path.is_dir():
         raise ValueError(f"{source.path} is a single picture. Name a folder, with a sub-folder for each class.")
     splits = {split: _of_files(listing, source.path) for split, listing in find_images(source.path).splits.items()}
@@ -103,7 +106,7 @@ def read_scored(source: Source) -> tuple[str, Items]:
     """The test split or, if there is none, everything; and which of these it is."""
     source.refuse_for(Kind.PICTURES, "pictures or arrays are needed here")
     if source.kind is Kind.ARRAYS:
-        split, items = source.scored_split, of_arrays(source, source.scored_split)
+        split, items = source.scored_split, _of_arrays(source, source.scored_split)
     else:
         split, items = max(read_splits(source).items(), key=lambda pair: pair[0] == "test")
     if split == "test" and items.labels is None and source.needs_labels:
@@ -111,12 +114,16 @@ def read_scored(source: Source) -> tuple[str, Items]:
     return "test" if split == "test" else "all", items
 
 
-def of_arrays(source: Source, split: str) -> Items:
+def _of_arrays(source: Source, split: str) -> Items:
     rows, labels = source.rows(split), None
     if source.needs_labels or (source.files.splits[split].y and infer_task(rows.y).task is Task.CLASSIFICATION):
         distinct, positions = distinct_labels(rows)
         labels = [distinct[position] for position in positions.tolist()]
-    return Items(rows.unflattened, labels, [f"{rows.x_name}[{row}]" for row in range(len(rows))], str(source.path))
+    return of_rows(rows, labels, source.path)
+
+
+def of_rows(rows: Rows, labels: list[Label] | None, origin: Path) -> Items:
+    return Items(rows.unflattened, labels, [f"{rows.x_name}[{row}]" for row in range(len(rows))], str(origin))
 
 
 def of_paths(paths: list[Path], origin: Path) -> Items:
@@ -124,4 +131,5 @@ def of_paths(paths: list[Path], origin: Path) -> Items:
 
 
 def _of_files(listing: Listing, origin: Path) -> Items:
-    return replace(of_paths(listing.paths, origin), labels=None if listing.labels is None else [*listing.labels])
+    items = of_paths(listing.paths, origin)
+    return items if listing.labels is None else replace(items, labels=[*map(label_of, listing.labels, items.names)])

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,11 @@ _UNSAFE = re.compile(
 
 def is_generated(path: str) -> bool:
     return bool(_GENERATED.search(path))
+
+
+def label_of(folder: str, path: str) -> str:
+    """The class of a picture that lies in this folder. Only the names that `generate` made safe are changed back."""
+    return unquote(folder, errors="surrogateescape") if "%" in folder and is_generated(path) else folder
 
 
 def is_archive(output: Path) -> bool:
