@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from ranvier.formula import Formula, Scalar, trace
 from ranvier.formula.scalar import argument, call, lift
-from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Shape, Take
+from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Take
 
 # Equal maps are one node, so that a value which many formulas need (Adam's bias correction) is computed once.
 _maps: WeakValueDictionary[tuple[Any, ...], Map] = WeakValueDictionary()

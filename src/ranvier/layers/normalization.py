@@ -27,7 +27,9 @@ def _normalizer(scope: Scope, x: Node, epsilon: float) -> Callable[[Node, Node],
     )
 
     def normalize(x: Scalar, mean: Scalar, variance: Scalar, scale: Scalar, shift: Scalar) -> Scalar:
-        return (x - mean) * (scale / ops.sqrt(variance + epsilon)) + shift
+        # The last term is zero. It gives the mean its gradient from the sum that is taken for the shift in any case.
+        centre, factor = ops.stop_gradient(mean), scale / ops.sqrt(variance + epsilon)
+        return (x - centre) * factor + (shift + (centre - mean) * factor)
 
     return lambda mean, variance: apply(normalize, x, mean, variance, scale, shift)
 

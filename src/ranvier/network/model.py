@@ -118,7 +118,7 @@ class Model:
         """A loss takes logits, so a last activation that it would apply itself is left out for it."""
         *layers, last = self.layers
         if for_loss and isinstance(last, Affine | Activation) and last.activation == self.loss.link:
-            last = replace(last, activation="linear")
+            last = replace(last, activation="linear")  # type: ignore[type-var]
         scope, x = Scope(mode, self.frozen), Input("x", self.layers[0].takes_missing, shape=self.input_shape)
         return scope, x, scope.chain([*layers, last], x)
 

@@ -26,7 +26,7 @@ class Buffer:
 class Arena:
     """The threads' signals, the fault word, the values that parts share, and then each part's scratch.
 
-    A part's scratch starts with the parking for its tiles.
+    A part's scratch starts with the parking for its tiles, and ends with room that any one kernel may use.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -53,41 +53,33 @@ class Arena:
                 self.pieces[root] = self._take(
                     Layout.of(root.shape, plan.capacity), False, -(-split.size // split.granule)
                 )
-        self._place_maps(plan)
+        self.part_size = self._place_maps(plan, self.part_size, in_part=True)
+        self.shared_size = round_up(self._place_maps(plan, self.shared_size, in_part=False), 2 * PANEL)
 
-        self.transposed_offset = self.part_size
-        self.canvas_offset = self.part_size + max(
-            _transposed_size(kernel, plan.tile_width_of(kernel)) for kernel in plan.kernels
-        )
+        transposed = max(_transposed_size(kernel, plan.tile_width_of(kernel)) for kernel in plan.kernels)
         canvas = max(_canvas_size(kernel, plan.most_rows(kernel)) for kernel in plan.kernels)
+        self.transposed_offset, self.canvas_offset = self.part_size, self.part_size + transposed
         self.part_size = round_up(self.canvas_offset + canvas, 2 * PANEL)
-        self.shared_size = round_up(self.shared_size, 2 * PANEL)
 
-    def _place_maps(self, plan: Plan) -> None:
-        """Feature maps are large, so each takes the first gap among those that are in use at the same time."""
-        turns = {kernel: turn for turn, kernel in enumerate(kernel for phase in plan.phases for kernel in phase)}
-        starts = {True: self.part_size, False: self.shared_size}
-        placed: list[tuple[Buffer, int, int]] = []
-        for node in sorted((node for node in plan.producer if node.grid), key=lambda node: turns[plan.producer[node]]):
-            if not plan.readers[node]:
-                continue
-            kernel, in_part = plan.producer[node], plan.stays_in_block(node)
-            clock = turns if in_part else plan.phase
-            born, dies = clock[kernel], max(clock[reader] for reader in plan.readers[node])
-            layout, offset = (
-                Layout.of(node.shape, plan.most_rows(kernel) if in_part else plan.capacity),
-                starts[in_part],
-            )
-            alive = [other for other, _, until in placed if other.in_part == in_part and until >= born]
-            for other in sorted(alive, key=lambda other: other.offset):
-                if offset + layout.size > other.offset:
-                    offset = max(offset, other.offset + other.layout.size)
-            self.values[node] = Buffer(offset, layout, in_part, 1)
-            placed.append((self.values[node], born, dies))
-            if in_part:
-                self.part_size = max(self.part_size, offset + layout.size)
-            else:
-                self.shared_size = max(self.shared_size, offset + layout.size)
+    def _place_maps(self, plan: Plan, start: int, in_part: bool) -> int:
+        """Feature maps are large, so each takes the first gap among those still in use. Gives where they end.
+
+        A part runs its kernels in turn, but between parts only the order of phases is certain.
+        """
+        in_turn = [kernel for phase in plan.phases for kernel in phase]
+        clock = {kernel: turn for turn, kernel in enumerate(in_turn)} if in_part else plan.phase
+        taken: list[tuple[int, int, int]] = []  # each one's start, its end, and when it is last read
+        for kernel in in_turn:
+            for node in kernel.results:
+                if not (node.grid and plan.readers[node]) or plan.stays_in_block(node) != in_part:
+                    continue
+                layout, offset = Layout.of(node.shape, plan.most_rows(kernel) if in_part else plan.capacity), start
+                for begin, end, last_read in sorted(taken):
+                    if last_read >= clock[kernel] and offset + layout.size > begin:
+                        offset = max(offset, end)
+                self.values[node] = Buffer(offset, layout, in_part, 1)
+                taken.append((offset, offset + layout.size, max(clock[reader] for reader in plan.readers[node])))
+        return max((end for _, end, _ in taken), default=start)
 
     def _take(self, layout: Layout, in_part: bool, copies: int = 1) -> Buffer:
         buffer = Buffer(self.part_size if in_part else self.shared_size, layout, in_part, copies)
@@ -113,7 +105,7 @@ def _canvas_size(kernel: Kernel, images: int) -> int:
     if not kernel.works_on_images or kernel.kind is Kind.OUTPUT:
         return 0
     if isinstance(kernel.root, PatchConvolve):
-        return sum(layout.size for layout in kernel.root.patches.room(images))
+        return sum(layout.size for layout in kernel.root.patches.room(images, kernel.root.form))
     if isinstance(kernel.root, Windowed):
         return Geometry.of(kernel.root).canvas_layout(images).size
     return images * math.prod(kernel.root.shape) + PANEL if isinstance(kernel.root, Reshape) else 0

@@ -16,13 +16,17 @@ def unwritten(call: Call, geometry: Geometry) -> View:
     return View.of(call.code, call.canvas, geometry.canvas_layout(call.batch.most))
 
 
-def blank(call: Call, geometry: Geometry, fill: float) -> View:
+def _filled(call: Call, geometry: Geometry, fill: float) -> View:
     code, canvas = call.code, unwritten(call, geometry)
     for panel in code.range(0, geometry.channels, PANEL):
         for position in code.range(0, call.batch.stop * (math.prod(geometry.canvas) * geometry.pitch), PANEL):
             for lane in range(0, PANEL, code.lanes):
                 code.store(code.advance(canvas.address(0, panel), position + lane), code.constant(fill))
     return canvas
+
+
+def zeros(call: Call, geometry: Geometry) -> View:
+    return _filled(call, geometry, 0.0)
 
 
 def _lines(call: Call, geometry: Geometry) -> Iterator[tuple[Index, Index]]:
@@ -37,7 +41,7 @@ def with_margins(call: Call, node: Node, geometry: Geometry, fill: float) -> Vie
     code, maps = call.code, call.views[node]
     if not geometry.overhangs:
         return maps
-    canvas, floats = blank(call, geometry, fill), geometry.grid[1] * geometry.pitch
+    canvas, floats = _filled(call, geometry, fill), geometry.grid[1] * geometry.pitch
     for panel in code.range(0, geometry.channels, PANEL):
         for rows in _lines(call, geometry):
             old, new = (

@@ -82,25 +82,23 @@ class _Turn:
                         self._in_blocks(chosen, split)
 
     def _share(self, count: Index, granule: int) -> tuple[Index, Index]:
-        """This part's start and stop in range(count). The first parts get the odd granules."""
+        return self._piece(count, granule, self.part, self.parts)
+
+    def _piece(self, count: Index, granule: int, number: Index, pieces: Index) -> tuple[Index, Index]:
+        """Its start and stop in range(count). The first pieces get the odd granules."""
         granules = (count + (granule - 1)) // granule
-        start, stop = ((self.parts + (self.part + end) * granules - 1) // self.parts * granule for end in (0, 1))
+        start, stop = ((pieces + (number + end) * granules - 1) // pieces * granule for end in (0, 1))
         return start, self.code.minimum(stop, count)
 
-    def _shards(self, split: Split) -> tuple[Index, Index]:
-        """How many this batch has, and the rows in each."""
-        round_of_granules = self.plan.shards_of[split] * split.granule
-        rows = (self.rows + (round_of_granules - 1)) // round_of_granules * split.granule
-        return (rows + self.rows - 1) // rows, rows
+    def _shards(self, split: Split) -> Index:
+        """How many this batch has."""
+        return self.code.minimum((self.rows + (split.granule - 1)) // split.granule, self.plan.shards_of[split])
 
     def _in_blocks(self, chosen: list[Kernel], split: Split) -> None:
         code, size, is_sharded = self.code, self.plan.most_rows(chosen[0]), self.plan.shards_of[split]
-        for shard in code.range(*self._share(self._shards(split)[0], 1)) if is_sharded else [0]:
-            if is_sharded:
-                start = shard * self._shards(split)[1]
-                stop = code.minimum(start + self._shards(split)[1], self.rows)
-            else:
-                start, stop = self._share(self.rows, split.granule)
+        for shard in code.range(*self._share(self._shards(split), 1)) if is_sharded else [0]:
+            piece = (shard, self._shards(split)) if is_sharded else (self.part, self.parts)
+            start, stop = self._piece(self.rows, split.granule, *piece)
             for first in code.range(start, stop, size):
                 count = 1 if size == 1 and split == BY_IMAGE else code.minimum(stop - first, size)
                 block = _Block(first, count, shard, code.equal(first, start))
@@ -221,7 +219,7 @@ class _Turn:
                 )
             case Kind.TOTAL:
                 shared = BY_IMAGE if root.operands[0].grid else BY_BATCH
-                count = self.arena.pieces[root].copies if root.batched else self._shards(shared)[0]
+                count = self.arena.pieces[root].copies if root.batched else self._shards(shared)
                 write = partial(kernels.add_pieces, call, self._pieces(root, block), count)
             case _:
                 # A batched output has an entry for each row. Any other has one for each step, from the first part.

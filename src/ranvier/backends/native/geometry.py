@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ranvier.backends.native.values import Index
 from ranvier.backends.native.views import MOST_PACKED, AnyAxis, Axis, Folded, Layout
 from ranvier.graph import Convolve, Form, Shape, Unpool, Window, Windowed
 
@@ -54,22 +53,15 @@ class Geometry:
         """Floats from one pixel to the next."""
         return self.canvas_layout(1).rows.stride
 
-    def corners(self) -> Folded:
-        """The first pixel of every window: along each line of places, and down the lines of all the images."""
-        return self._corners(self.pitch)
-
-    def _corners(self, pitch: int) -> Folded:
+    def corners(self, pitch: int) -> Folded:
+        """The first pixel of every window, along each line of places and down the images: in rows, times `pitch`."""
         (height, width), (down, across) = self.canvas, self.window.stride
         lines = Folded(self.places[0], Axis(down * width * pitch), Axis(height * width * pitch))
         return Folded(self.places[1], Axis(across * pitch), lines)
 
-    def corner(self, place: Index) -> Index:
-        """A window's first pixel, as a row of the canvas."""
-        return self._corners(1).offset(place)
-
-    def distance(self, pixel: int) -> int:
-        """Rows from there to the pixel with this number in the window."""
-        return pixel // self.window.size[1] * self.canvas[1] + pixel % self.window.size[1]
+    def pixels(self) -> Folded:
+        """Rows from there to each pixel of the window."""
+        return Folded(self.window.size[1], Axis(1), Axis(self.canvas[1]))
 
     @property
     def inputs(self) -> int:

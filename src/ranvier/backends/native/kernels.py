@@ -12,6 +12,7 @@ from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, is_short
 from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.tiles import Meanwhile, Span
+from ranvier.backends.native.transposing import transpose
 from ranvier.backends.native.values import Flag, Index, Int, Pointer, Vector
 from ranvier.backends.native.views import MOST_PACKED, PANEL, Axis, View, round_up
 from ranvier.graph import Form, Map, Node, Position, Product, Random
@@ -165,7 +166,7 @@ def _sums(
     for start, width in tiles.groups(code, call.columns, call.tile_width):
         if isinstance(root, Product) and root.form is Form.TRANSPOSED:
             panel = View(code, call.spare, Axis(call.tile_width), Axis(1))
-            tiles.transpose(code, b.starting_at(start), width, root.operands[0].shape[0], panel)
+            transpose(code, b.starting_at(start), width, root.operands[0].shape[0], panel)
         else:
             panel = b.starting_at(0, start)
         side_work = _fetching_ahead(call, b, start, width, meanwhile) if call.crosses_cores else meanwhile
@@ -225,7 +226,7 @@ def multiply(call: Call, lookaheads: Sequence[Lookahead]) -> None:
 
 def add_to_shard(call: Call, shard: View, is_first_block: Flag) -> None:
     keep = call.code.word(call.code.select(is_first_block, 0, 1)).converted()
-    for row, column, total in _sums(call, *_factors(call), Meanwhile()):
+    for row, column, total in _sums(call, *_factors(call), tiles.IDLE):
         shard[row, column] = keep.choose(shard[row, column], 0.0) + total
 
 

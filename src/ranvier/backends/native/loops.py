@@ -1,7 +1,6 @@
 """Which loop computes each kind of node that has one of its own."""
 
 from ranvier.backends.native import convolution, indexing, kernels, patchwork, pooling
-from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.values import Flag
 from ranvier.backends.native.views import View
 from ranvier.backends.native.winograd import AtPoints, PatchConvolve
@@ -22,19 +21,19 @@ def write(call: kernels.Call) -> None:
         case AtPoints():
             patchwork.weights_at_points(call, root)
         case PatchConvolve(form=Form.PLAIN):
-            patchwork.forward(call, root.patches)
+            patchwork.forward(call, root)
         case PatchConvolve():
-            patchwork.backward(call, root.patches)
+            patchwork.backward(call, root)
         case Convolve(form=Form.PLAIN):
-            convolution.forward(call, Geometry.of(root))
+            convolution.forward(call, root)
         case Convolve():
-            convolution.backward(call, Geometry.of(root))
+            convolution.backward(call, root)
         case Pool(how="winner"):
-            pooling.find_winners(call, Geometry.of(root))
+            pooling.find_winners(call, root)
         case Pool():
-            pooling.pool(call, Geometry.of(root), root.how)
+            pooling.pool(call, root)
         case Unpool():
-            pooling.unpool(call, Geometry.of(root))
+            pooling.unpool(call, root)
         case _:
             _PLAIN[type(root)](call)
 
@@ -46,6 +45,6 @@ def add_to_shard(call: kernels.Call, shard: View, is_first_block: Flag) -> None:
     with call.code.when(is_first_block):
         kernels.clear(call, shard)
     if isinstance(root, PatchConvolve):
-        patchwork.add_to_shard(call, root.patches, shard)
+        patchwork.add_to_shard(call, root, shard)
     else:
-        convolution.add_to_shard(call, Geometry.of(root), shard)
+        convolution.add_to_shard(call, root, shard)

@@ -13,7 +13,9 @@ from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 from typing import Literal
 
+from ranvier.backends.native import image_blocks
 from ranvier.backends.native.fusion import Kernel, Kind, fuse
+from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
@@ -26,10 +28,6 @@ _FEWEST_SHARDS, _MOST_SHARDS = 4, 16
 _LEAST_SLICE, _MOST_SLICES = 256, 8
 _LONG_PRODUCT = 1 << 19  # multiply-adds
 _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache beside a block of rows
-_IMAGES_PER_SHARD = 8
-_CACHED_MAP = 1 << 14  # floats in a block's largest map, of which a phase has several
-_PATCHES_AT_ONCE, _LARGEST_BLOCK = 64, 1 << 18
-_MOST_CARRIED = 1 << 22  # floats that prediction keeps from one phase to the next
 
 
 @dataclass(frozen=True)
@@ -48,14 +46,12 @@ class Plan:
     """`capacity` is the most rows in a batch, or None for a graph whose rows are independent and unlimited."""
 
     def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors) -> None:
-        capacity = capacity or _capacity_for_images(graph)
+        capacity = capacity or image_blocks.batch_for_prediction(graph)
         self.capacity, self.learns, self._vectors = capacity, bool(graph.updates), vectors
         shards = min((capacity or 0) // _ROWS_PER_SHARD, _MOST_SHARDS)
         self.shards = shards if shards >= _FEWEST_SHARDS else 0
         self.kernels = fuse(graph, self._kind_of_sum)
-        sums_images = any(kernel.kind is Kind.SHARD and kernel.works_on_images for kernel in self.kernels)
-        wanted = min(max((capacity or 0) // _IMAGES_PER_SHARD, _FEWEST_SHARDS), _MOST_SHARDS, capacity or 0)
-        self.shards_of = {BY_BATCH: self.shards, BY_IMAGE: wanted * sums_images}
+        self.shards_of = {BY_BATCH: self.shards, BY_IMAGE: self._image_shards()}
         self.producer = {node: kernel for kernel in self.kernels for node in kernel.results}
         self.readers: defaultdict[Node, list[Kernel]] = defaultdict(list)
         for kernel in self.kernels:
@@ -73,22 +69,31 @@ class Plan:
 
         self.split: dict[Kernel, Split] = {}
         self.phase: dict[Kernel, int] = {}
-        overtaken = {kernel: self._reading_old_values(kernel) for kernel in self.kernels}
-        earlier = {kernel: [*kernel.needs, *overtaken[kernel]] for kernel in self.kernels}
-        prepares = any(isinstance(kernel.root, AtPoints) for kernel in self.kernels)
-        for kernel in TopologicalSorter(earlier).static_order():
-            self.split[kernel] = self._choose_split(kernel)
-            after = [self.phase[need] + self._must_wait(kernel, need) for need in kernel.needs]
-            # Images wait for all such weights, so that none has to be kept from one phase to the next on that account.
-            earliest = prepares and kernel.works_on_images
-            self.phase[kernel] = max([int(earliest), *after, *(self.phase[reader] + 1 for reader in overtaken[kernel])])
-        self.phases: list[list[Kernel]] = [[] for _ in range(max(self.phase.values()) + 1)]
-        for kernel, phase in self.phase.items():
-            self.phases[phase].append(kernel)
-        self._image_blocks = [self._images_at_once(kernels) for kernels in self.phases]
+        self.phases = self._schedule(prepares=any(isinstance(node, AtPoints) for node in self.producer))
+        in_a_shard = (capacity or 1) // (self.shards_of[BY_IMAGE] or 1)
+        self._image_blocks = [image_blocks.block_for(kernels, in_a_shard) for kernels in self.phases]
         # While the largest weight gradient computes, the next step's rows are on their way from memory.
         gradients = [] if self.shards else [node for node in products if node.form is Form.OUTER]
         self.prefetcher = self.producer[max(gradients, key=_row_work)] if gradients else None
+
+    def _schedule(self, prepares: bool) -> list[list[Kernel]]:
+        """Each kernel as early as it can run. But images wait for all weights, so as not to be kept meanwhile."""
+        overtaken = {kernel: self._reading_old_values(kernel) for kernel in self.kernels}
+        earlier = {kernel: [*kernel.needs, *overtaken[kernel]] for kernel in self.kernels}
+        for kernel in TopologicalSorter(earlier).static_order():
+            self.split[kernel] = self._choose_split(kernel)
+            after = [self.phase[need] + self._must_wait(kernel, need) for need in kernel.needs]
+            after += [self.phase[reader] + 1 for reader in overtaken[kernel]]
+            self.phase[kernel] = max([int(prepares and kernel.works_on_images), *after])
+        phases: list[list[Kernel]] = [[] for _ in range(max(self.phase.values()) + 1)]
+        for kernel, phase in self.phase.items():
+            phases[phase].append(kernel)
+        return phases
+
+    def _image_shards(self) -> int:
+        if not self.capacity or not any(each.kind is Kind.SHARD and each.works_on_images for each in self.kernels):
+            return 0
+        return min(max(image_blocks.shards_wanted(self.capacity), _FEWEST_SHARDS), _MOST_SHARDS, self.capacity)
 
     def __str__(self) -> str:
         return "\n".join(
@@ -109,18 +114,9 @@ class Plan:
             return self._image_blocks[self.phase[kernel]]
         return self.block if self.split[kernel] == BY_BATCH or self.capacity is None else self.capacity
 
-    def _images_at_once(self, kernels: list[Kernel]) -> int:
-        nodes = [node for kernel in kernels for node in (*kernel.results, *kernel.reads) if node.grid]
-        largest = max((math.prod(node.shape) for node in nodes), default=1)
-        most = min((self.capacity or 1) // (self.shards_of[BY_IMAGE] or 1), _IMAGES_PER_SHARD)
-        # Weights at the points are large, so they must be used on many patches at once.
-        patches = [kernel.root.patches.count for kernel in kernels if isinstance(kernel.root, PatchConvolve)]
-        wanted = max(
-            _CACHED_MAP // largest,
-            min(_PATCHES_AT_ONCE // min(patches, default=1), _LARGEST_BLOCK // largest) * bool(patches),
-            1,
-        )
-        return min(1 << wanted.bit_length() - 1, most)
+    @property
+    def smallest_block(self) -> int:
+        return min(self.most_rows(kernel) for kernel in self.kernels)
 
     def crosses_cores(self, kernel: Kernel) -> bool:
         """Whether a product trades lines with other cores at each step, and is long enough to hide the wait."""
@@ -163,9 +159,8 @@ class Plan:
             return None
         depth, width = node.operands[1].shape
         count = min(depth // max(_LEAST_SLICE, 2 * width), _MOST_SLICES)
-        if count < 2 or any(
-            isinstance(earlier, Product | Reduce) or earlier.grid for earlier in in_order(node.operands[:1])
-        ):
+        earlier = in_order(node.operands[:1]) if count > 1 else []
+        if count < 2 or any(isinstance(each, Product | Reduce) or each.grid for each in earlier):
             return None
         return Split("columns", depth, round_up(-(-depth // (1 << count.bit_length() - 1)), PANEL))
 
@@ -238,26 +233,13 @@ class Plan:
         return any(self.producer.get(operand) is need for operand in across)
 
 
-def _capacity_for_images(graph: Graph) -> int | None:
-    """Images go a few at a time and flat rows many at a time, in phases between which a whole batch is kept."""
-    nodes = graph.nodes()
-    if not any(node.grid for node in nodes):
-        return None
-    kept = [node for node in nodes if node.batched and not node.grid]
-    if any(node.grid and any(each.batched and not each.grid for each in node.operands) for node in nodes):
-        kept = [node for node in nodes if node.batched]
-    return min(max(_MOST_CARRIED // max(sum(math.prod(node.shape) for node in kept), 1), PANEL), 256) // PANEL * PANEL
-
-
 def _row_work(node: Node) -> int:
     """Roughly, in multiply-adds."""
     if isinstance(node, PatchConvolve):
         return node.patches.work()
     if isinstance(node, Convolve):
-        outputs, weights = (node, node.operands[1]) if node.form is Form.PLAIN else node.operands
-        if node.form is Form.OUTER:
-            outputs, weights = node.operands[1], node
-        return outputs.pixels * weights.shape[0] * round_up(weights.shape[1], 8)
+        weights = node if node.form is Form.OUTER else node.operands[1]
+        return math.prod(Geometry.of(node).places) * weights.shape[0] * round_up(weights.shape[1], 8)
     if isinstance(node, Product):
         return math.prod(round_up(size, 8) for size in (node.shape + node.operands[0].shape)[:2])
     return 8 * round_up(math.prod(node.shape), 8) if node.batched else 0

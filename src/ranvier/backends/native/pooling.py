@@ -9,18 +9,23 @@ from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.kernels import REDUCTIONS, Call
 from ranvier.backends.native.values import Index, Vector
 from ranvier.backends.native.views import PANEL
+from ranvier.graph import Pool, Unpool
 
 _MOST_UNROLLED = 9  # pixels of a window
 
 
 def _places(call: Call, geometry: Geometry) -> Iterator[tuple[Index, Index, list[Index]]]:
     """For each panel of each window: its row among the places, its corner's row in the canvas, and its columns."""
-    code, (height, length), (down, across) = call.code, geometry.places, geometry.window.stride
+    code, (height, length), corners = call.code, geometry.places, geometry.corners(1)
     for panel, width in tiles.groups(code, call.columns, PANEL):
         for line in code.range(0, call.batch.stop * height):
-            start = (line // height * geometry.canvas[0] + line % height * down) * geometry.canvas[1]
+            start = corners.outer.offset(line)
             for x in code.range(0, length):
-                yield line * length + x, start + x * across, [panel + lane for lane in range(0, width, code.lanes)]
+                yield (
+                    line * length + x,
+                    start + corners.inner.offset(x),
+                    [panel + lane for lane in range(0, width, code.lanes)],
+                )
 
 
 def _pixels(code: Code, geometry: Geometry, carrying: list[Vector] | None = None) -> Iterator[tuple[Vector, Index]]:
@@ -32,10 +37,10 @@ def _pixels(code: Code, geometry: Geometry, carrying: list[Vector] | None = None
             yield code.word(y * width + x).converted(), y * geometry.canvas[1] + x
 
 
-def pool(call: Call, geometry: Geometry, how: str) -> None:
+def pool(call: Call, node: Pool) -> None:
     """y[place] = the sum or the maximum of window(place)"""
-    neutral, combine = REDUCTIONS[how]
-    maps = canvas.with_margins(call, call.kernel.root.operands[0], geometry, neutral)
+    geometry, (neutral, combine) = Geometry.of(node), REDUCTIONS[node.how]
+    maps = canvas.with_margins(call, node.operands[0], geometry, neutral)
     for place, corner, columns in _places(call, geometry):
         results = [call.code.constant(neutral)] * len(columns)
         for _, distance in _pixels(call.code, geometry, results):
@@ -45,9 +50,10 @@ def pool(call: Call, geometry: Geometry, how: str) -> None:
             call.finish(place, column, result)
 
 
-def find_winners(call: Call, geometry: Geometry) -> None:
+def find_winners(call: Call, node: Pool) -> None:
     """y[place] = the number of the first maximum in window(place)"""
-    code, maps = call.code, canvas.with_margins(call, call.kernel.root.operands[0], geometry, -math.inf)
+    code, geometry = call.code, Geometry.of(node)
+    maps = canvas.with_margins(call, node.operands[0], geometry, -math.inf)
     for place, corner, columns in _places(call, geometry):
         for column in columns:
             best = [code.constant(-math.inf), code.constant(0.0)]
@@ -57,10 +63,10 @@ def find_winners(call: Call, geometry: Geometry) -> None:
             call.finish(place, column, best[1])
 
 
-def unpool(call: Call, geometry: Geometry) -> None:
+def unpool(call: Call, node: Unpool) -> None:
     """window(place) += dy[place], or only its winner does"""
-    slopes, *winners = (call.views[operand] for operand in call.kernel.root.operands)
-    result = None if geometry.is_tiling else canvas.blank(call, geometry, 0.0)
+    geometry, (slopes, *winners) = Geometry.of(node), (call.views[operand] for operand in node.operands)
+    result = None if geometry.is_tiling else canvas.zeros(call, geometry)
     for place, corner, columns in _places(call, geometry):
         given = [(column, slopes[place, column], [each[place, column] for each in winners]) for column in columns]
         for number, distance in _pixels(call.code, geometry):

@@ -29,7 +29,7 @@ from ranvier.backends.native.winograd import with_patches
 from ranvier.graph import ROWS, Graph, Input, Setting
 from ranvier.machine import require_memory
 
-_LARGEST_KEPT = 16 << 20  # bytes
+_LARGEST_KEPT = 64 << 20  # bytes
 _WORK_PER_CALL = 2_000_000_000  # multiply-adds a thread: some tens of milliseconds, after which Ctrl-C is heard
 
 
@@ -116,7 +116,7 @@ class Program:
         work, forced = self.plan.work_per_row, overrides.get().threads
         with Crew(threads) as crew:
             parts = forced or crew.useful_size(work * count, 1)
-            size = max(_WORK_PER_CALL // work, self.plan.most_rows(self.plan.kernels[0])) * parts
+            size = max(_WORK_PER_CALL // work, self.plan.smallest_block) * parts
             for start in range(0, count, size):
                 rows, length = slice(start, start + size), min(size, count - start)
                 some = {name: array[rows] for name, array in inputs.items()}

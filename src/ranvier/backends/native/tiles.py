@@ -4,11 +4,12 @@ Each element is summed in order of depth, in one chain of multiply-adds. Its bit
 shape of the tile nor on how rows and columns are shared among threads.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ranvier.backends.native.code import Code
+from ranvier.backends.native.code import Cell, Code
 from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.values import Index, Int, Pointer, Vector, multiple_of
 from ranvier.backends.native.views import PANEL, AnyAxis, Axis, Folded, View, is_even, round_up
@@ -16,8 +17,8 @@ from ranvier.backends.native.views import PANEL, AnyAxis, Axis, Folded, View, is
 UNROLL = 4
 PARKED_ROWS = PANEL + 1
 _CACHED_ROWS = 1 << 16  # floats of `a` that the second-level cache keeps from one column of tiles to the next
-_MOST_UNROLLED_ROWS, _MOST_ADDRESSES = 32, 8
-_FEWEST_SUMS = 10
+_MOST_UNROLLED_ROWS = 32
+_MOST_ADDRESSES = 8  # of rows, which must fit in registers
 _CHAINS = 8  # independent sums that keep two multiply-add units of latency 4 busy
 
 
@@ -40,8 +41,6 @@ class Depth(NamedTuple):
     length: Index
     runs: Span = Span.of(1)
     starts: AnyAxis = Axis(0)
-    # Where rows of `a` overlap, LLVM keeps an element that the next terms will read again, and runs out of registers.
-    most_unrolled: int = 2 * UNROLL
 
 
 class Meanwhile(NamedTuple):
@@ -52,6 +51,24 @@ class Meanwhile(NamedTuple):
 
     def from_row(self, first: Index) -> "Meanwhile":
         return self._replace(each_tile=lambda row: self.each_tile(first + row))
+
+
+IDLE = Meanwhile()
+
+
+def fetching(b: View, depth: int, rows: int, width: int) -> Meanwhile:
+    """Spreads over a product of `rows` rows the wait for the next one's b, which follows this one's in memory."""
+    code = b.code
+    turns = -(-rows // code.target.vectors.tile_heights[0]) * -(-depth // UNROLL)
+    lines, position = -(-depth // turns), Cell(code, depth)
+
+    def each_turn() -> None:
+        ahead = b.starting_at(row := position.get())
+        position.set(row + lines)
+        for line, panel in itertools.product(range(lines), range(0, width, PANEL)):
+            code.prefetch(ahead.address(line, panel))
+
+    return Meanwhile(each_turn=each_turn)
 
 
 def count_tiles(vectors: Vectors, rows: int, columns: int, width: int) -> int:
@@ -154,7 +171,7 @@ def exact_product(
     def tile(
         a: View, read: Sequence[Index], first: Index, is_ragged: bool = False
     ) -> Iterator[tuple[Index, int, Vector]]:
-        sums = _tile(code, a, read, b, depth, columns, Meanwhile())
+        sums = _tile(code, a, read, b, depth, columns, IDLE)
         for number in range(len(read)):
             with code.when(code.less(first + number, rows.stop) if is_ragged and number else "true"):
                 yield from ((first + number, column, sums[number, column]) for column in columns)
@@ -167,7 +184,7 @@ def exact_product(
     # A tile that stays within a line needs only one address.
     length, along = (a.rows.length, a.rows.inner) if isinstance(a.rows, Folded) else (multiple_of(rows.stop), a.rows)
     cuts = _near_equal(length, tallest)
-    if is_even(along) and cuts[-1][2] * len(columns) >= _FEWEST_SUMS:
+    if is_even(along) and cuts[-1][2] * len(columns) >= _CHAINS:
         for line in code.range(0, rows.stop, length):
             within = replace(a.starting_at(line), rows=along)
             for start, stop, height in cuts:
@@ -206,17 +223,13 @@ def _tile(
             for cell, factor in enumerate(right, line * len(columns)):
                 sums[cell] = left.multiply_add(factor, sums[cell]) if left else factor + sums[cell]
 
-    length, is_run = depth.length, depth.runs.most > 1
-    unroll = (
-        _unroll_for(length, depth.most_unrolled)
-        if a and is_run and is_even(a.columns) and isinstance(length, int)
-        else UNROLL
-    )
+    length = depth.length
+    unroll = _unroll_for(a, length, constants if len(set(bases)) == 1 else []) if a else UNROLL
     unrolled = length // unroll * unroll
     for run in code.range(depth.runs.start, depth.runs.stop, carrying=sums):
         for k in code.range(0, unrolled, unroll, carrying=sums):
             meanwhile.each_turn()
-            if a and not is_run and _outgrows_cache(a, length):
+            if a and depth.runs.most == 1 and _outgrows_cache(a, length):
                 _prefetch_rows(a.starting_at(rows[0]), k, len(rows))
             for step in range(unroll):
                 add_term(run, k + step)
@@ -225,10 +238,17 @@ def _tile(
     return dict(zip(cells, sums, strict=True))
 
 
-def _unroll_for(length: int, most: int) -> int:
-    """Short runs would spend too long in a loop over what is left."""
+def _unroll_for(a: View, length: Index, starts: Sequence[int]) -> int:
+    """Terms in a turn. Short runs must leave none over, and overlapping rows must not read an element twice in one.
+
+    LLVM would keep that element for its second use, and run out of registers.
+    """
+    if not is_even(a.columns) or not isinstance(length, int):
+        return UNROLL
+    distances = {later - earlier for earlier, later in itertools.permutations(starts, 2)}
+    most = next((terms for terms in range(1, 8) if a.columns.offset(terms) in distances), 8)
     return next(
-        (count for count in (UNROLL, 5, 6, 3, 7) if length % count == 0 and count <= most), min(length, most, UNROLL)
+        (terms for terms in (UNROLL, 5, 6, 3, 7) if length % terms == 0 and terms <= most), min(length, most, UNROLL)
     )
 
 
@@ -244,33 +264,3 @@ def _prefetch_rows(a: View, k: Index, height: int) -> None:
     ahead = a.starting_at(k // UNROLL % turns * lines, k // PANEL * PANEL + 2 * PANEL)
     for line in range(lines):
         a.code.prefetch(ahead.address(line, 0))
-
-
-def transpose(code: Code, source: View, height: int, width: int, result: View) -> None:
-    """result[j, i] = source[i, j], in whole squares of vectors."""
-    lanes = code.lanes
-    for j in code.range(0, width, lanes):
-        for i in code.range(0, height, lanes):
-            square = source.starting_at(i, j)
-            for line, vector in enumerate(_transposed([square[row, 0] for row in range(lanes)])):
-                result[j + line, i] = vector
-
-
-def _transposed(square: list[Vector]) -> list[Vector]:
-    """Interleave twice within groups of four lanes, then exchange whole groups: each is one instruction."""
-    lanes = range(len(square))
-
-    def exchange(distance: int, picks: Callable[[int, bool], int]) -> list[Vector]:
-        return [
-            square[row & ~distance].shuffle(square[row | distance], [picks(i, bool(row & distance)) for i in lanes])
-            for row in lanes
-        ]
-
-    for distance in (2, 1):
-        square = exchange(distance, lambda i, high: i % 2 * len(lanes) + i // 4 * 4 + 2 * high + i % 4 // 2)
-    for distance in (4, 8)[: len(lanes) // 8]:
-        square = exchange(
-            distance,
-            lambda i, high, d=distance: bool(i & d) * len(lanes) + (i & ~d) + d * high,  # type: ignore[misc]
-        )
-    return square

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,11 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def near_equal_size(count: int, most: int) -> int:
+    """Of the fewest groups of at most `most` that hold `count`."""
+    return -(-count // -(-count // most))
+
+
 def aligned_zeros(size: int) -> NDArray[np.float32]:
     """Floats that start on a pair of cache lines, which is what processors fetch at once."""
     memory = np.zeros(size + 2 * PANEL, np.float32)
@@ -42,6 +47,10 @@ class Axis:
     stride: int
     panel_stride: int | None = None
 
+    @overload
+    def offset(self, index: int) -> int: ...
+    @overload
+    def offset(self, index: Index) -> Index: ...
     def offset(self, index: Index) -> Index:
         """A constant added to a run-time index that does not start a panel must stay within that panel."""
         if self.panel_stride is None:
@@ -62,6 +71,10 @@ class Folded:
     inner: AnyAxis
     outer: AnyAxis
 
+    @overload
+    def offset(self, index: int) -> int: ...
+    @overload
+    def offset(self, index: Index) -> Index: ...
     def offset(self, index: Index) -> Index:
         if self.length == 1:
             return self.outer.offset(index)

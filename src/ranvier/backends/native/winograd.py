@@ -1,7 +1,8 @@
 """Chooses the convolutions that are quicker by Winograd's minimal filtering (Lavin and Gray, 2016), and rewrites them.
 
-A *patch* of outputs, the pixels under it and the weights are each read as a polynomial, and evaluated at a few *points*.
-There, convolving is multiplying: a 4 x 4 patch under a 3 x 3 window takes 36 products for a channel and filter, not 144.
+The outputs are cut into *patches*. The pixels under a patch, and the weights, are taken to a few *points* as
+polynomials are, and there convolving is multiplying. For each channel and filter, a 4 x 4 patch of a 3 x 3 convolution
+then takes 36 products in place of 144.
 """
 
 from __future__ import annotations
@@ -16,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.backends.native.geometry import Geometry
-from ranvier.backends.native.views import MOST_PACKED, PANEL, Layout, round_up
+from ranvier.backends.native.targets import VECTORS
+from ranvier.backends.native.views import MOST_PACKED, PANEL, Layout, near_equal_size, round_up
 from ranvier.graph import Convolve, Form, Graph, Node, Shape, Window
 
 # Beside these is infinity. They round about twice as much as the direct sum; the usual 1 and 2, five times as much.
@@ -27,7 +29,7 @@ _LEAST_GAIN = 1.15
 _FEWEST_PATCHES = 4
 _WEIGHTS_PER_PATCH = 120_000  # with fewer patches to use them on, memory cannot deliver the larger weights in time
 _CACHED_POINTS = 1 << 16  # floats
-_FEWEST_AT_ONCE, _MOST_AT_ONCE = 18, 64
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 18, 72
 
 
 class Transforms(NamedTuple):
@@ -95,26 +97,40 @@ class Patches:
     def points(self) -> int:
         return math.prod(self.under.window.size)
 
+    @property
+    def weights(self) -> int:
+        """Floats, at the points."""
+        return self.points * self.geometry.channels * self.filters
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether they come from beyond a core's own cache."""
+        return self.weights > 2 * _CACHED_POINTS
+
     def work(self) -> int:
         """For an image, in multiply-adds."""
         channels, filters = round_up(self.geometry.channels, 8), round_up(self.filters, 8)
         return self.count * self.points * (channels * filters + _TRANSFORM_WORK * (channels + filters))
 
-    def at_once(self, images: int) -> int:
-        """How many patches are taken to the points together, so as to stay in cache."""
-        fitting = _CACHED_POINTS // (self.points * max(self.geometry.channels, self.filters))
-        total = self.count * images
-        return -(-total // -(-total // min(max(fitting, _FEWEST_AT_ONCE), _MOST_AT_ONCE)))
+    def _width(self, form: Form) -> int:
+        return self.filters if form is Form.TRANSPOSED else self.geometry.channels
 
-    def room(self, images: int) -> list[Layout]:
-        """A canvas for each side, then every channel at the points, one panel there, and a panel of weights."""
-        channels, rows = self.geometry.channels, self.points * rows_for(self.at_once(images))
+    def at_once(self, images: int, form: Form) -> int:
+        """How many patches are taken to the points together, so as to stay in cache."""
+        fitting = _CACHED_POINTS // (self.points * self._width(form))
+        fitting *= 2 if form is Form.OUTER else 1  # each group's sums have to be brought back from the points
+        return near_equal_size(self.count * images, min(max(fitting, _FEWEST_AT_ONCE), _MOST_AT_ONCE))
+
+    def room(self, images: int, form: Form) -> list[Layout]:
+        """A canvas for each side; then, at the points: every channel, a tile's columns, and those of the weights."""
+        widest = max(vectors.lanes * vectors.tile_vectors for vectors in VECTORS.values())
+        channels, rows = self.geometry.channels, self.points * rows_for(self.at_once(images, form))
         return [
             self.under.canvas_layout(images),
             self.over.canvas_layout(images),
-            Layout.of((rows, max(channels, self.filters))),
-            Layout.of((rows, 4 * PANEL)),
-            Layout.of((self.points * rows_for(round_up(channels, PANEL)), 4 * PANEL)),
+            Layout.of((rows, self._width(form))),
+            Layout.of((rows, widest)),
+            Layout.of((self.points * rows_for(round_up(channels, PANEL)), widest)),
         ]
 
 
@@ -163,7 +179,7 @@ def _best_patches(geometry: Geometry, filters: int) -> Patches | None:
     options = [
         patches
         for patches in (Patches(geometry, filters, size) for size in itertools.product(*sizes))
-        if patches.count >= max(_FEWEST_PATCHES, patches.points * channels * filters / _WEIGHTS_PER_PATCH)
+        if patches.count >= max(_FEWEST_PATCHES, patches.weights / _WEIGHTS_PER_PATCH)
         and patches.work() * _LEAST_GAIN < direct
     ]
     return min(options, key=Patches.work, default=None)
