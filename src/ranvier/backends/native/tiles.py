@@ -178,8 +178,8 @@ def exact_product(
 
     if isinstance(a.rows, Folded) and isinstance(rows.stop, int) and rows.stop <= _MOST_UNROLLED_ROWS:
         for start, stop, height in _near_equal(rows.stop, tallest):
-            for first in range(start, stop, height):
-                yield from tile(a, range(first, first + height), first)
+            for row in range(start, stop, height):
+                yield from tile(a, range(row, row + height), row)
         return
     # A tile that stays within a line needs only one address.
     length, along = (a.rows.length, a.rows.inner) if isinstance(a.rows, Folded) else (multiple_of(rows.stop), a.rows)
@@ -191,6 +191,7 @@ def exact_product(
                 for first in code.range(start, stop, height):
                     yield from tile(within, [first + row for row in range(height)], line + first)
         return
+    # Short lines would leave tiles too small, so these run on from one line or image into the next.
     height = min(tallest, _MOST_ADDRESSES)
     for first in code.range(0, rows.stop, height):
         read = [first + row for row in range(height)]
@@ -247,9 +248,8 @@ def _unroll_for(a: View, length: Index, starts: Sequence[int]) -> int:
         return UNROLL
     distances = {later - earlier for earlier, later in itertools.permutations(starts, 2)}
     most = next((terms for terms in range(1, 8) if a.columns.offset(terms) in distances), 8)
-    return next(
-        (terms for terms in (UNROLL, 5, 6, 3, 7) if length % terms == 0 and terms <= most), min(length, most, UNROLL)
-    )
+    dividing = (terms for terms in (UNROLL, 5, 6, 3, 7) if length % terms == 0 and terms <= most)
+    return next(dividing, min(length, most, UNROLL))
 
 
 def _outgrows_cache(a: View, depth: Index) -> bool:
