@@ -1,4 +1,4 @@
-"""Keras on its JAX back end, several steps to a call."""
+"""Keras on its JAX back end."""
 
 import os
 from collections.abc import Sequence
@@ -50,5 +50,6 @@ def trainer(workload: Workload, x: Inputs, y: Labels) -> Call:
     source = keras.Input(x.shape[1:])
     net = keras.Model(source, chain(workload.layers, workload.shape, source))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    net.compile(keras.optimizers.Adam(LEARNING_RATE), loss, steps_per_execution=5)
+    steps = 5 if x.ndim == 2 else 1  # XLA runs a convolution inside a loop many times slower
+    net.compile(keras.optimizers.Adam(LEARNING_RATE), loss, steps_per_execution=steps)
     return partial(net.fit, x, y, batch_size=workload.batch, verbose=0)
