@@ -94,15 +94,16 @@ class Division:
 def pools(
     training: Items, test: Items | None, shape_for: Callable[[Any], Shape] | None, skip: bool, threads: int | None
 ) -> tuple[Pool, Pool | None]:
-    """Decoded together, so that one message names every unreadable picture. Rows of numbers have no `shape_for`."""
+    """Decoded together, so that one message names every unreadable picture.
+
+    Rows of numbers have no `shape_for`, and no groups: equal ones are often just the commonest cases.
+    """
     both = joined([training, test] if test else [training])
-    if shape_for is None:
-        kept, rows = np.arange(len(both)), np.ascontiguousarray(both.x)
-        pool = Pool(both, ranks(rows.view(f"V{rows[0].nbytes}")[:, 0]), "row")
-    else:
+    kept, groups = np.arange(len(both)), None
+    if shape_for is not None:
         both, kept = decoded(both, shape_for(training.x), skip, threads)
         groups = duplicate_groups(np.asarray(both.x))
-        pool = Pool(both, np.arange(len(both)) if groups is None else groups, "picture")
+    pool = Pool(both, np.arange(len(both)) if groups is None else groups, "picture" if shape_for else "row")
     if not test:
         return pool, None
     end = int(np.sum(kept < len(training)))
@@ -144,9 +145,7 @@ def _set_aside(pool: Pool, seed: int, cross_validate_under: float) -> Division:
 def _check_generated(items: Items) -> None:
     count = sum(map(is_generated, items.names))
     if count == len(items):
-        note(
-            "These pictures were all generated, so the score says little about real ones. For that, add: --test FOLDER"
-        )
+        note("These pictures were all generated, so the score says little about real ones. Name some with --test.")
     elif count:
         raise ValueError(
             f"{items.origin} holds {counted(count, 'generated picture')} among real ones, so a score on any of them "
