@@ -1,4 +1,4 @@
-"""Writes a sample of each estimator. Run it once for each new format, and never replace an old sample.
+"""Writes a sample of each estimator that has none in the present format. Never replace an old sample.
 
 PYTHONPATH=tests python tests/samples/make_estimator_samples.py
 """
@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from estimators.pictures import stripes
 from estimators.tabular import answers, mixed, problem
 
 import ranvier as rv
@@ -24,6 +25,10 @@ def samples():
     yield model.choose_threshold(), {"size": rows["size"], "town": towns[:4]}
     x, y = problem(rv.Perceptron)
     yield rv.Perceptron(3).fit(x, y * 7), x[:4].round(2).tolist()
+    x, y = stripes(shape=(6, 7), noise=60)
+    block = rv.Residual([rv.Conv2D(3, 3, stride=2, padding=1)], [rv.AvgPool2D(padding="same")])
+    base = rv.ImageClassifier([rv.Conv2D(3, 2), rv.BatchNorm(), rv.MaxPool2D(stride=1), block], epochs=3).fit(x, y)
+    yield rv.ImageClassifier(base=base, epochs=3).fit(x, np.array(["蝶", "bee"])[y]), x[:2].tolist()
 
 
 def results(model, x):
@@ -34,6 +39,8 @@ def results(model, x):
 if __name__ == "__main__":
     for model, x in samples():
         path = Path(__file__).with_name(f"{type(model).__name__}-{FORMAT}.rvn")
+        if path.exists():
+            continue
         model.save(path)
         record = {"x": x} | {name: np.array(values).tolist() for name, values in results(model, x).items()}
         lines = (f'  "{name}": {json.dumps(values)}' for name, values in record.items())

@@ -13,6 +13,8 @@ from ranvier import checks
 from ranvier.network import History, Network
 from ranvier.network.history import StopReason
 
+_TOO_LATE = "time_limit ran out while the data and the code were being prepared. Allow longer."
+
 
 class Training(NamedTuple):
     """How a fit went."""
@@ -36,12 +38,13 @@ def deadline_for(time_limit: float | None) -> float:
 
 def fit_until(deadline: float, network: Network, x: ArrayLike, y: ArrayLike, **options: Any) -> History:
     """`Network.fit`, which here raises if it is stopped before its first step."""
-    left = None if deadline == math.inf else max(deadline - monotonic(), math.ulp(0))
+    if (left := deadline - monotonic()) <= 0:
+        raise TimeoutError(_TOO_LATE)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted at step")  # an estimator's next fit would start afresh
-        history = network.fit(x, y, time_limit=left, **options)
+        history = network.fit(x, y, time_limit=None if left == math.inf else left, **options)
     if not history.step and history.stopped == "interrupt":
         raise KeyboardInterrupt
     if not history.step:
-        raise TimeoutError("time_limit ran out while the data and the code were being prepared. Allow longer.")
+        raise TimeoutError(_TOO_LATE)
     return history

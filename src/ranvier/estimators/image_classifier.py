@@ -132,8 +132,9 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The (height, width, channels) that `fit` would bring these pictures to."""
         if self.base is None:
             return choose_shape(X, self.size)
-        height, width, channels = bases.shape_of(self.base)
-        return (*choose_shape(as_sources(X)[:1], (height, width) if self.size is None else self.size)[:2], channels)
+        sources = as_sources(X)
+        height, width, channels = bases.shape_for(self.base, len(sources), self.fine_tune)
+        return (*choose_shape(sources[:1], (height, width) if self.size is None else self.size)[:2], channels)
 
     def _course(self, progress: bool) -> Course:
         for name in ("fine_tune", "augment", "flip"):

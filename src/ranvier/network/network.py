@@ -71,7 +71,7 @@ class Network:
     def restarted(self, seed: int) -> Network:
         """An untrained network like this one, with another seed. The two share their compiled code."""
         network = type(self).__new__(type(self))
-        network._start(self._model, seed, {})
+        network._start(self.model, seed, {})
         network._engine = self._engine
         return network
 
@@ -91,7 +91,7 @@ class Network:
         freeze: whether the kept layers stay as they are, until `unfreeze`.
         The loss, optimizer and seed are this network's unless given. So are the penalties.
         """
-        kept = transfer.trunk(self._model, keep)
+        kept = transfer.trunk(self.model, keep)
         within = self._within(list(kept))
         changes: dict[str, Any] = {
             "layers": [*kept.values(), *as_layers(layers)],
@@ -99,11 +99,11 @@ class Network:
             "optimizer": self.optimizer if optimizer is None else optimizer,
             "frozen": [name for name in self.layers if freeze and name in within],
         }
-        store, parameters = self._state.predicting, self._model.scope.parameters
+        store, parameters = self._state.predicting, self.model.scope.parameters
         # Layers are numbered in order, so the kept ones have the same names in both networks.
         weights = {name: store[name] for name, parameter in parameters.items() if parameter.layer in within}
         network = type(self).__new__(type(self))
-        network._start(define(**self._model.definition() | changes), self.seed if seed is None else seed, weights)
+        network._start(define(**self.model.definition() | changes), self.seed if seed is None else seed, weights)
         return network
 
     def _adopt(self, parts: snapshot.Snapshot) -> None:
@@ -112,30 +112,31 @@ class Network:
         self._fitting = threading.Lock()
 
     @property
-    def _model(self) -> Model:
+    def model(self) -> Model:
+        """The definition without the weights, for the estimators that build on it."""
         return self._engine.model
 
     @property
     def layers(self) -> dict[str, Layer]:
         """Every layer by name, with those inside blocks."""
-        return {name: placed.layer for name, placed in self._model.scope.layers.items()}
+        return {name: placed.layer for name, placed in self.model.scope.layers.items()}
 
     @property
     def input_shape(self) -> Shape:
-        return self._model.input_shape
+        return self.model.input_shape
 
     @property
     def output_shape(self) -> Shape:
-        return self._model.output_shape
+        return self.model.output_shape
 
     @property
     def loss(self) -> Loss:
-        return self._model.loss
+        return self.model.loss
 
     @property
     def n_parameters(self) -> int:
         """The numbers that gradient descent learns, frozen or not. Running statistics do not count."""
-        return count_parameters(self._model)
+        return count_parameters(self.model)
 
     @property
     def history(self) -> tuple[Epoch, ...]:
@@ -145,20 +146,20 @@ class Network:
     @property
     def optimizer(self) -> Optimizer:
         """Assigning one of the same class keeps the moments. A different learning rate starts its schedule afresh."""
-        return self._model.optimizer
+        return self.model.optimizer
 
     @optimizer.setter
     def optimizer(self, optimizer: str | Optimizer) -> None:
         old, state = self.optimizer, self._state
         self._redefine(optimizer=optimizer)
         if optimizers.name_of(self.optimizer) != optimizers.name_of(old) or self.optimizer.slots != old.slots:
-            state.moments, state.position.optimizer_step = Store(self._model.moment_shapes), 0
+            state.moments, state.position.optimizer_step = Store(self.model.moment_shapes), 0
         if self.optimizer.learning_rate != old.learning_rate:
             state.position.schedule_start, state.position.horizon = len(state.history), 0.0
 
     @property
     def frozen(self) -> tuple[str, ...]:
-        return self._model.frozen
+        return self.model.frozen
 
     def freeze(self, *names: str) -> None:
         """Keep these layers, and any inside them, as they are in `weights`, from which training then continues."""
@@ -173,12 +174,12 @@ class Network:
 
     def _within(self, names: Sequence[str]) -> set[str]:
         """These layers and all inside them."""
-        known = self._model.scope.layers
+        known = self.model.scope.layers
         chosen = {checks.one_of("layer", name, known) for name in names}
         return {name for name, placed in known.items() if chosen & {name, *placed.inside}}
 
     def _redefine(self, **changes: Any) -> None:
-        self._engine = Engine(define(**self._model.definition() | changes))
+        self._engine = Engine(define(**self.model.definition() | changes))
 
     @property
     def weights(self) -> Weights:
@@ -229,7 +230,7 @@ class Network:
         callbacks: each is called with (network, epoch) after every epoch, and may return True to stop.
         checkpoint: a file that is saved after epochs, as often as costs little, and when training stops.
         """
-        model = self._model
+        model = self.model
         data = examples(model, x, y, sample_weight)
         stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
         stopping.check(has_accuracy=model.loss.link != "linear")
@@ -253,7 +254,7 @@ class Network:
     def _validation(self, arrays: Sequence[ArrayLike]) -> Examples:
         if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
             raise TypeError("validation must be (x, y) or (x, y, sample_weight).")
-        return examples(self._model, arrays[0], arrays[1], arrays[2] if len(arrays) > 2 else None, "validation ")
+        return examples(self.model, arrays[0], arrays[1], arrays[2] if len(arrays) > 2 else None, "validation ")
 
     def _run(self, course: Course) -> History:
         if not self._fitting.acquire(blocking=False):
@@ -284,17 +285,17 @@ class Network:
 
     def predict(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float32]:
         """Shape (rows, outputs): probabilities under a cross-entropy loss, otherwise values."""
-        return self._engine.predict(self._state.predicting, features(self._model, x), _check_threads(threads))
+        return self._engine.predict(self._state.predicting, features(self.model, x), _check_threads(threads))
 
     def evaluate(
         self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, threads: int | None = None
     ) -> Score:
-        data = examples(self._model, x, y, sample_weight)
+        data = examples(self.model, x, y, sample_weight)
         return self._engine.evaluate(self._state.predicting, data, _check_threads(threads))
 
     def activations(self, x: ArrayLike) -> dict[str, NDArray[np.float32]]:
         """Each layer's output, as in prediction."""
-        return self._engine.activations(self._state.predicting, features(self._model, x))
+        return self._engine.activations(self._state.predicting, features(self.model, x))
 
     def gradients(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Weights:
         """The gradient of the loss and penalties in each of `weights`, with all the rows as one batch.
@@ -302,18 +303,18 @@ class Network:
         Dropout is off. BatchNorm uses these rows' statistics. Running statistics get zeros, as do weights that
         cannot learn: those that are frozen, or lie before an activation with no slope.
         """
-        return self._engine.gradients(self._state.predicting, examples(self._model, x, y, sample_weight))
+        return self._engine.gradients(self._state.predicting, examples(self.model, x, y, sample_weight))
 
     def input_gradients(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float32]:
         """The gradient of each row's own loss in that row of x, as in prediction."""
-        return self._engine.input_gradients(self._state.predicting, examples(self._model, x, y))
+        return self._engine.input_gradients(self._state.predicting, examples(self.model, x, y))
 
     def summary(self) -> None:
         """Print the layers and their sizes. `str(network)` is the same text."""
         print(self)
 
     def __str__(self) -> str:
-        return summarise(self._model)
+        return summarise(self.model)
 
     def __repr__(self) -> str:
         inputs, outputs = sizes_text(self.input_shape), sizes_text(self.output_shape)
@@ -328,7 +329,7 @@ class Network:
         return self._describe(training_state, self.metadata)
 
     def _describe(self, training_state: bool, metadata: dict[str, Any]) -> file.Contents:
-        return snapshot.describe(snapshot.Snapshot(self._model, self.seed, self._state, metadata), training_state)
+        return snapshot.describe(snapshot.Snapshot(self.model, self.seed, self._state, metadata), training_state)
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Network:
@@ -339,7 +340,7 @@ class Network:
     def __copy__(self) -> Network:
         """An independent network, which shares only the compiled code."""
         twin = type(self).__new__(type(self))
-        twin._adopt(snapshot.Snapshot(self._model, self.seed, self._state.copy(), dict(self.metadata)))
+        twin._adopt(snapshot.Snapshot(self.model, self.seed, self._state.copy(), dict(self.metadata)))
         twin._engine = self._engine
         return twin
 

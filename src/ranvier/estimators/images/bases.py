@@ -16,17 +16,19 @@ from ranvier import estimators
 from ranvier.data.notes import DataNote
 from ranvier.estimators.images import recipe, resnet
 from ranvier.graph import Shape
-from ranvier.layers import Augment, BatchNorm, Layer, Rescale
-from ranvier.network import Network, file, transfer
+from ranvier.layers import Augment, BatchNorm, Conv2D, Flatten, Layer, Rescale, Residual
+from ranvier.layers.spatial import GlobalPooling, Pooling
+from ranvier.network import Network, file
 from ranvier.network.model import Model
 
 NOT_SAVED = "(not saved)"  # stands in a model file for a base that was a path or another model
+_GATHERING = Pooling, GlobalPooling, Residual  # a convolution that none of these follows is part of the head
 
 
-def shape_of(base: object) -> Shape:
-    """Of the pictures that it learned from. Nothing is downloaded."""
+def shape_for(base: object, count: int, fine_tune: bool) -> Shape:
+    """That suits this base, and this many pictures. Nothing is downloaded."""
     network = _network_in(base)
-    return resnet.SHAPE if network is None else network.input_shape
+    return resnet.shape_for(count, fine_tune) if network is None else network.input_shape
 
 
 def open_base(base: Any, shape: Shape, augment: Sequence[Layer]) -> Network:
@@ -36,20 +38,20 @@ def open_base(base: Any, shape: Shape, augment: Sequence[Layer]) -> Network:
     else:
         layers, weights = _kept(given, shape)
     network = Network([*augment, *recipe.flattened(layers)], shape, "mse", "sgd")
-    network.set_weights(dict(zip(network._model.weight_shapes, weights, strict=True)))
+    network.set_weights(dict(zip(network.model.weight_shapes, weights, strict=True)))
     return network
 
 
 def _kept(network: Network, shape: Shape) -> tuple[list[Layer], list[NDArray[Any]]]:
     """The weights are in order and without names, which change when a layer is put before them."""
-    keep = _last_map(network._model)
+    keep = _last_general_layer(network.model)
     if keep is None and shape != network.input_shape:
         raise ValueError(
             f"The base has no convolutions, so it takes only pictures of {network.input_shape}. Omit size."
         )
-    kept = transfer.trunk(network._model, keep)
-    layers, within = [layer for layer in kept.values() if not isinstance(layer, Augment)], network._within(list(kept))
-    weights = [values for name, values in network.weights.items() if name.partition(".")[0] in within]
+    cut = network.with_head([Flatten()], "mse", "sgd", keep=keep)
+    layers = [layer for layer in cut.model.layers[:-1] if not isinstance(layer, Augment)]
+    weights = list(cut.weights.values())
     if any(isinstance(layer, Rescale | BatchNorm) for layer in layers[:2]):
         return layers, weights
     note = "The base does not scale its input, so it is taken to have learned from pixels of 0 to 1."
@@ -57,12 +59,18 @@ def _kept(network: Network, shape: Shape) -> tuple[list[Layer], list[NDArray[Any
     return [Rescale(), *layers], [np.zeros(shape[-1]), np.full(shape[-1], 1 / 255), *weights]
 
 
-def _last_map(model: Model) -> str | None:
-    """The layer that ends the convolutions. Dense layers after it know little but the old classes."""
+def _last_general_layer(model: Model) -> str | None:
+    """None if there are no convolutions. The head, which follows it, knows little but the old classes."""
     if not any(len(shape) == 4 for shape in model.weight_shapes.values()):
         return None
-    outermost = {name: placed for name, placed in model.scope.layers.items() if not placed.inside}
-    return next((name for name, placed in outermost.items() if not placed.output.grid), list(outermost)[-1])
+    names = [name for name, placed in model.scope.layers.items() if not placed.inside]
+    placed = [model.scope.layers[name] for name in names]
+    flat = next((place for place, each in enumerate(placed) if not each.output.grid), len(names) - 1)
+    layers = [each.layer for each in placed[: flat + 1]]
+    convolutions = [place for place, layer in enumerate(layers) if isinstance(layer, Conv2D)]
+    if len(convolutions) > 2 and not any(isinstance(layer, _GATHERING) for layer in layers[convolutions[-1] :]):
+        return names[convolutions[-1] - 1]
+    return names[flat]
 
 
 def _network_in(base: object) -> Network | None:

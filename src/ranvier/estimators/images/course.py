@@ -14,6 +14,7 @@ from ranvier.data.rows import Indices
 from ranvier.estimators.fitting import Training, fit_until
 from ranvier.layers import BatchNorm
 from ranvier.network import Network
+from ranvier.network.history import StopReason
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import LinearDecay
 
@@ -34,6 +35,11 @@ class Sample(NamedTuple):
 class Trained(NamedTuple):
     network: Network
     training: Training
+
+    def cut_short(self, error: TimeoutError | KeyboardInterrupt) -> Trained:
+        """What there is to keep when a later stage cannot be done."""
+        stopped: StopReason = "time_limit" if isinstance(error, TimeoutError) else "interrupt"
+        return Trained(self.network, self.training._replace(stopped=stopped))
 
 
 class Usual(NamedTuple):

@@ -35,8 +35,8 @@ def fit_head(
         return head
     try:
         held = [_scored(head.network, validation)] if validation else _out_of_fold(untrained, sample, groups, course)
-    except TimeoutError:
-        return head._replace(training=head.training._replace(stopped="time_limit"))
+    except (TimeoutError, KeyboardInterrupt) as error:
+        return head.cut_short(error)
     if held:
         factor = calibration.sharpness(*map(np.concatenate, zip(*held, strict=True)))
         *_, last = head.network.layers
@@ -61,8 +61,8 @@ def _out_of_fold(untrained: Network, sample: Sample, groups: Indices | None, cou
     held: list[Sample] = []
     for number in range(fold.max() + 1):
         head = _train(untrained, sample.take(np.flatnonzero(fold != number)), None, replace(course, progress=False))
-        if head.training.stopped == "interrupt":
-            raise KeyboardInterrupt
+        if head.training.stopped != "epochs":
+            raise KeyboardInterrupt if head.training.stopped == "interrupt" else TimeoutError
         held.append(_scored(head.network, sample._replace(x=sample.x[:, 0]).take(np.flatnonzero(fold == number))))
         if sum(len(each.y) for each in held) >= _ENOUGH_TO_CALIBRATE:
             break

@@ -110,7 +110,7 @@ class OnFrozenBase(Learner):
         *_, last = self._base.layers
         whole = self._base.with_head(self._head(), "cross_entropy", keep=last, seed=network.seed)
         weights = list(network.weights.values())
-        whole.set_weights(dict(zip(list(whole._model.weight_shapes)[-len(weights) :], weights, strict=True)))
+        whole.set_weights(dict(zip(list(whole.model.weight_shapes)[-len(weights) :], weights, strict=True)))
         return whole
 
 
@@ -130,7 +130,10 @@ class FineTuned(Learner):
         # Statistics from the base's many pictures are better than any from small batches of a few.
         network.freeze(*(name for name, layer in network.layers.items() if isinstance(layer, BatchNorm)))
         usual = recipe.for_fine_tuning(len(rows), recipe.work_for_a_row(network), network.n_parameters)
-        return course.train(network, self._task.sample.take(rows), self._task.validation, usual)
+        try:
+            return course.train(network, self._task.sample.take(rows), self._task.validation, usual)
+        except (TimeoutError, KeyboardInterrupt) as error:
+            return Trained(network, head.training).cut_short(error)
 
 
 def _moved(pixels: NDArray[np.uint8], down: int, right: int, direction: int) -> NDArray[np.uint8]:

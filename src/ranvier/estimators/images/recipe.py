@@ -64,7 +64,7 @@ def flattened(layers: Sequence[Layer]) -> list[Layer]:
 
 def work_for_a_row(network: Network) -> int:
     """Multiply-adds in a prediction."""
-    scope = network._model.scope
+    scope = network.model.scope
     return sum(
         math.prod(each.variable.shape) * scope.layers[each.layer].output.pixels for each in scope.parameters.values()
     )

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ranvier.layers import Activation, BatchNorm, Conv2D, GlobalAvgPool, Layer, MaxPool2D, Rescale, Residual
 
-NAME, SHAPE = "resnet18", (224, 224, 3)
+NAME = "resnet18"
 REPOSITORY, FILE = "timm/resnet18.a1_in1k", "model.safetensors"
 _REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"  # so that results repeat, and a cached copy needs no network
+_FEW_PICTURES, _MANY_PICTURES = 2000, 20_000
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # of ImageNet's pixels, over 255
 
 
@@ -51,6 +52,12 @@ def _blocks() -> Iterator[list[_Unit]]:
                 *([shortcut] if stride > 1 else []),
             ]
             inputs = filters
+
+
+def shape_for(count: int, fine_tune: bool) -> tuple[int, int, int]:
+    """These weights learned at 224 pixels and score best at 288. Many pictures are kept smaller, to fit in memory."""
+    side = 288 if count <= _FEW_PICTURES and not fine_tune else 224 if count <= _MANY_PICTURES else 128
+    return side, side, 3
 
 
 def layers() -> list[Layer]:
