@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ranvier import DataNote
-from ranvier.data.images.folders import find_images, holds_images, list_images
+from ranvier.data.images.folders import PICTURES, find_images, list_images, medium_of
 
 Image.new("L", (2, 2)).save(_buffer := io.BytesIO(), "PNG")
 PICTURE = _buffer.getvalue()
@@ -120,5 +120,5 @@ def test_telling_pictures_from_other_data(tmp_path):
     make(tmp_path, "photos/a/b/unnamed tables/.cache/1.png")
     make(tmp_path, "tables/a.csv", b"P1,P2\n1,2\n")
     (tmp_path / "tables/loop").symlink_to(".")
-    assert all(holds_images(tmp_path / name) for name in ("photos", "photos/a/b/unnamed"))
-    assert not any(holds_images(tmp_path / name) for name in ("tables", "tables/a.csv", "absent"))
+    assert all(medium_of(tmp_path / name, [PICTURES]) for name in ("photos", "photos/a/b/unnamed"))
+    assert not any(medium_of(tmp_path / name, [PICTURES]) for name in ("tables", "tables/a.csv", "absent"))

@@ -8,6 +8,7 @@ import typer
 
 from ranvier.cli.demo import demo
 from ranvier.cli.evaluate import evaluate
+from ranvier.cli.forecast import forecast
 from ranvier.cli.generate import generate
 from ranvier.cli.info import info
 from ranvier.cli.output import note, printing_notes
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, generate, info, demo):
+for command in (train, evaluate, predict, forecast, generate, info, demo):
     app.command()(command)
 
 

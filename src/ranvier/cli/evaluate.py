@@ -1,5 +1,6 @@
 """ranvier evaluate"""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -16,6 +17,9 @@ _TAKEN = {
     Kind.TABLE: ("target", "metric", "positive", *options.READING),
     Kind.PICTURES: ("metric", "positive", "skip_unreadable"),
     Kind.AUTOENCODER: ("skip_unreadable",),
+    Kind.SOUNDS: ("metric", "positive", "skip_unreadable"),
+    Kind.CHARACTERS: ("encoding",),
+    Kind.SERIES: options.READING,
 }
 
 
@@ -39,28 +43,41 @@ def evaluate(
     labels: options.Labels = None,
     skip_unreadable: options.SkipUnreadable = False,
 ) -> None:
-    """Score a saved model on a table, on pictures in class folders, or on arrays: on their test split, if any."""
+    """Score a saved model on data of the kind that it learned from: on its test split, if it has one."""
     loaded = load(model)
     kind = Kind.of_model(loaded)
     reason = f"{model} is {kind.model}"
     refuse_others(context, _TAKEN, kind, reason)
-    source = Source(data, labels, needs_labels=kind is not Kind.AUTOENCODER, has_target=kind is Kind.TABLE)
+    source = Source(data, labels, needs_labels=kind is not Kind.AUTOENCODER, expected=kind)
     source.refuse_for(kind, reason)
-    if kind is Kind.ARRAYS:
-        result = _evaluate_arrays(loaded, source)
-    elif kind is Kind.PICTURES:
-        from ranvier.cli.images.classifier import evaluate_pictures
+    reading = partial(options.read_options, header, separator, encoding, sheet, decimal, dates, missing)
+    match kind:
+        case Kind.ARRAYS:
+            result = _evaluate_arrays(loaded, source)
+        case Kind.PICTURES:
+            from ranvier.cli.images.classifier import evaluate_pictures
 
-        result = evaluate_pictures(loaded, source, metric, positive, skip_unreadable)
-    elif kind is Kind.AUTOENCODER:
-        from ranvier.cli.images.autoencoder import evaluate_autoencoder
+            result = evaluate_pictures(loaded, source, metric, positive, skip_unreadable)
+        case Kind.AUTOENCODER:
+            from ranvier.cli.images.autoencoder import evaluate_autoencoder
 
-        result = evaluate_autoencoder(loaded, source, skip_unreadable)
-    else:
-        from ranvier.cli.tables.evaluate import evaluate_table
+            result = evaluate_autoencoder(loaded, source, skip_unreadable)
+        case Kind.SOUNDS:
+            from ranvier.cli.sounds.classifier import evaluate_sounds
 
-        reading = options.read_options(header, separator, encoding, sheet, decimal, dates, missing)
-        result = evaluate_table(loaded, data, reading, target or (), metric, positive)
+            result = evaluate_sounds(loaded, source, metric, positive, skip_unreadable)
+        case Kind.CHARACTERS:
+            from ranvier.cli.characters.model import evaluate_characters
+
+            result = evaluate_characters(loaded, data, encoding)
+        case Kind.SERIES:
+            from ranvier.cli.series.evaluate import evaluate_series
+
+            result = evaluate_series(loaded, data, reading())
+        case Kind.TABLE:
+            from ranvier.cli.tables.evaluate import evaluate_table
+
+            result = evaluate_table(loaded, data, reading(), target or (), metric, positive)
     if result.record["scored_on"] == "all":
         note("All of the data is scored. If the model was trained on some of it, the score flatters it.")
     show(result, as_json)

@@ -1,6 +1,7 @@
 """ranvier info"""
 
 import math
+from pkgutil import resolve_name
 
 from ranvier import losses, optimizers
 from ranvier.cli.arrays.scoring import classes_of, task_of
@@ -12,24 +13,24 @@ from ranvier.layers import Layer
 from ranvier.loading import load
 from ranvier.network import Network, file
 
+# By name, since importing an estimator is slow.
+_DESCRIBERS = {
+    Kind.TABLE: "ranvier.cli.tables.info:describe_estimator",
+    Kind.PICTURES: "ranvier.cli.images.classifier:describe_classifier",
+    Kind.AUTOENCODER: "ranvier.cli.images.autoencoder:describe_autoencoder",
+    Kind.SOUNDS: "ranvier.cli.sounds.classifier:describe_sounds",
+    Kind.CHARACTERS: "ranvier.cli.characters.model:describe_characters",
+    Kind.SERIES: "ranvier.cli.series.info:describe_forecaster",
+}
+
 
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """Describe a saved model."""
     loaded, stored, size = load(model), file.read(model), model.stat().st_size
     if (kind := Kind.of_model(loaded)) is Kind.ARRAYS:
         result = _describe_network(loaded, stored.contents.description["position"]["step"])
-    elif kind is Kind.PICTURES:
-        from ranvier.cli.images.classifier import describe_classifier
-
-        result = describe_classifier(loaded)
-    elif kind is Kind.AUTOENCODER:
-        from ranvier.cli.images.autoencoder import describe_autoencoder
-
-        result = describe_autoencoder(loaded)
     else:
-        from ranvier.cli.tables.info import describe_estimator
-
-        result = describe_estimator(loaded)
+        result = resolve_name(_DESCRIBERS[kind])(loaded)
     classes = result.record["classes"]
     lines = [
         *([f"{len(classes):,} classes: {listed(classes)}"] if classes else []),

@@ -11,16 +11,27 @@ class Kind(StrEnum):
     ARRAYS = "arrays"
     PICTURES = "pictures"
     AUTOENCODER = "autoencoders"
+    SOUNDS = "sounds"
+    CHARACTERS = "plain text"
+    SERIES = "time series"
 
     @classmethod
     def of_model(cls, model: object) -> "Kind":
         """By name, since importing an estimator is slow."""
-        named = {"Network": cls.ARRAYS, "ImageClassifier": cls.PICTURES, "Autoencoder": cls.AUTOENCODER}
+        named = {
+            "Network": cls.ARRAYS,
+            "ImageClassifier": cls.PICTURES,
+            "Autoencoder": cls.AUTOENCODER,
+            "SequenceClassifier": cls.SOUNDS,
+            "CharModel": cls.CHARACTERS,
+            "Forecaster": cls.SERIES,
+        }
         return named.get(type(model).__name__, cls.TABLE)
 
     @property
     def model(self) -> str:
-        return "an autoencoder" if self is Kind.AUTOENCODER else f"a model of {self}"
+        named = {Kind.AUTOENCODER: "an autoencoder", Kind.SOUNDS: "a model of sounds or sequences"}
+        return named.get(self, f"a model of {self}")
 
 
 def given(context: typer.Context, names: Collection[str]) -> list[str]:
@@ -37,4 +48,5 @@ def refuse_others(context: typer.Context, taken: Mapping[Kind, Collection[str]],
     for name in context.params:
         takers = [each for each, names in taken.items() if name in names]
         if takers and kind not in takers and (typed := given(context, [name])):
-            raise ValueError(f"{typed[0]} is for {' and '.join(takers)}, but {reason}.")
+            listing = " and ".join(filter(None, [", ".join(takers[:-1]), takers[-1]]))
+            raise ValueError(f"{typed[0]} is for {listing}, but {reason}.")

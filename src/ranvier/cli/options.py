@@ -21,7 +21,10 @@ def _reading(explanation: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, metavar=metavar, help=explanation, rich_help_panel="Reading a table")
 
 
-DATA_HELP = "A table (CSV, TSV, Parquet, JSON Lines, a workbook), a folder of pictures, or arrays (IDX, .npy, .npz)."
+DATA_HELP = (
+    "A table (CSV, TSV, Parquet, JSON Lines, a workbook), a text file, a folder of pictures or of WAV sounds, "
+    "or arrays (IDX, .npy, .npz)."
+)
 Data = Annotated[Path, typer.Argument(metavar="DATA", help=DATA_HELP)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
 Labels = Annotated[
@@ -29,7 +32,18 @@ Labels = Annotated[
 ]
 SkipUnreadable = Annotated[
     bool,
-    typer.Option("--skip-unreadable", help="List pictures that cannot be read, and go on.", rich_help_panel="Pictures"),
+    typer.Option(
+        "--skip-unreadable", help="List files that cannot be read, and go on.", rich_help_panel="Pictures and sounds"
+    ),
+]
+CsvPath = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the CSV here instead of printing it.")
+]
+Coverage = Annotated[
+    float | None, typer.Option(metavar="SHARE", help="Of the intervals of a quantity. By default 0.9.")
+]
+Verbatim = Annotated[
+    bool, typer.Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 MetricName = Annotated[

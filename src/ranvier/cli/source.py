@@ -10,6 +10,7 @@ from ranvier.cli.kinds import Kind
 from ranvier.cli.output import note
 from ranvier.data.arrays import ArrayFiles, find_arrays, holds_arrays
 from ranvier.data.rows import Rows
+from ranvier.data.walking import Medium
 from ranvier.data.wording import listed
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".7z", ".rar")
@@ -19,8 +20,16 @@ _READ_BY = {
     Kind.ARRAYS: [Kind.ARRAYS],
     Kind.PICTURES: [Kind.PICTURES, Kind.ARRAYS],
     Kind.AUTOENCODER: [Kind.PICTURES, Kind.ARRAYS],
+    Kind.SOUNDS: [Kind.SOUNDS, Kind.ARRAYS],
+    Kind.CHARACTERS: [Kind.TABLE],
+    Kind.SERIES: [Kind.TABLE],
 }
-_HOLDINGS = {Kind.TABLE: "is a table", Kind.ARRAYS: "holds arrays", Kind.PICTURES: "holds picture files"}
+_HOLDINGS = {
+    Kind.TABLE: "is a table",
+    Kind.ARRAYS: "holds arrays",
+    Kind.PICTURES: "holds picture files",
+    Kind.SOUNDS: "holds sound files",
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class Source:
     path: Path
     labels: Path | None = None
     needs_labels: bool = True
-    has_target: bool = False  # naming a column says that a file is a table, whatever it looks like
+    expected: Kind | None = None  # the kind of model, which settles a file or folder that could be of several kinds
 
     def __post_init__(self) -> None:
         if self.labels and self.kind is not Kind.ARRAYS:
@@ -36,25 +45,34 @@ class Source:
 
     @cached_property
     def kind(self) -> Kind:
-        from ranvier.data.images.folders import holds_images
+        from ranvier.data.images.folders import medium_of
         from ranvier.data.tables.reading import is_table_file
 
-        path = self.path
+        path, wanted = self.path, self.expected and _READ_BY[self.expected][0]
         path.stat()  # for the system's own error
         if path.is_dir() and holds_arrays(path):
             return Kind.ARRAYS
-        if holds_images(path):
-            return Kind.PICTURES
+        kinds = {medium: kind for kind, medium in _media().items()}
+        preferred = [medium for medium, kind in kinds.items() if kind is wanted]
+        if medium := (preferred and medium_of(path, preferred)) or medium_of(path, [*kinds]):
+            return kinds[medium]
         if not path.is_dir():
             if path.name.lower().endswith(_ARCHIVES):
                 raise ValueError(f"{path} is an archive. Unpack it, and name the folder or file that it holds.")
-            return Kind.TABLE if self.has_target or is_table_file(path) else Kind.ARRAYS
+            return Kind.TABLE if wanted is Kind.TABLE or is_table_file(path) else Kind.ARRAYS
         names = sorted(each.name for each in path.iterdir())
         if any(name.endswith((".npy", ".npz")) or "ubyte" in name for name in names):
             return Kind.ARRAYS  # reading them says what is wrong with their names
         if not names:
             raise ValueError(f"The folder {path} is empty.")
-        raise ValueError(f"{path} has no pictures or arrays, only {listed(names, 5)}. For a table, name its file.")
+        raise ValueError(
+            f"{path} has no pictures, sounds or arrays, only {listed(names, 5)}. For a table or a text, name its file."
+        )
+
+    @property
+    def medium(self) -> Medium:
+        """Of pictures or sounds in files."""
+        return _media()[self.kind]
 
     @property
     def holding(self) -> str:
@@ -93,6 +111,13 @@ class Source:
     def inputs(self) -> Rows:
         """The rows to predict for. Their labels are not read, so they may be anything."""
         return self.files.splits[self.scored_split]._replace(y=None).read()
+
+
+def _media() -> dict[Kind, Medium]:
+    from ranvier.data.images.folders import PICTURES  # only now, since Pillow is slow to import
+    from ranvier.data.sounds.files import SOUNDS
+
+    return {Kind.PICTURES: PICTURES, Kind.SOUNDS: SOUNDS}
 
 
 def is_picture_shape(shape: tuple[int, ...]) -> bool:

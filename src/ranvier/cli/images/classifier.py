@@ -1,26 +1,25 @@
 """`predict`, `evaluate` and `info` for a saved image classifier."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.images.decoding import answered
 from ranvier.cli.images.items import of_paths, of_rows, read_scored
-from ranvier.cli.images.scoring import Judge
+from ranvier.cli.images.scoring import examine
 from ranvier.cli.kinds import Kind
 from ranvier.cli.output import Result
 from ranvier.cli.source import Source
 from ranvier.cli.spreadsheet import Field, class_fields
 from ranvier.data.images.folders import list_images
 from ranvier.data.tasks import Task
-from ranvier.data.wording import counted
 from ranvier.estimators.image_classifier import ImageClassifier
 
 
 def predict_pictures(model: ImageClassifier, data: Sequence[Path], skip_unreadable: bool) -> list[Field]:
-    source = Source(data[0], needs_labels=False)
+    source = Source(data[0], needs_labels=False, expected=Kind.PICTURES)
     is_array = len(data) == 1 and source.kind is Kind.ARRAYS
     items = of_rows(source.inputs(), None, data[0]) if is_array else of_paths(list_images(data), data[0])
     items, probabilities = answered(items, model.shape_, model.predict_proba, skip_unreadable)
@@ -31,13 +30,8 @@ def predict_pictures(model: ImageClassifier, data: Sequence[Path], skip_unreadab
 def evaluate_pictures(
     model: ImageClassifier, source: Source, metric: str | None, positive: str | None, skip_unreadable: bool
 ) -> Result:
-    classes, (scored_on, items) = model.classes_.tolist(), read_scored(source)
-    items = items.spelled_as(classes)
-    judge = Judge.of(classes, items, metric, positive)
-    items, probabilities = answered(items, model.shape_, model.predict_proba, skip_unreadable)
-    where = ("{} of the test split" if scored_on == "test" else "all {}").format(counted(len(items), "picture"))
-    card = judge.score(items, probabilities, Sample(np.ones(len(items))), where)
-    return Result({"task": Task.CLASSIFICATION, "scored_on": scored_on}, []).then(card)
+    answer = partial(answered, shape=model.shape_, answer=model.predict_proba, skip_unreadable=skip_unreadable)
+    return examine(model.classes_.tolist(), *read_scored(source), answer, metric, positive, "picture")
 
 
 def describe_classifier(model: ImageClassifier) -> Result:

@@ -13,6 +13,7 @@ from ranvier.cli.images.items import Items
 from ranvier.cli.output import note
 from ranvier.data.images.pixels import Pixels, UnreadableImagesError, as_pixels
 from ranvier.data.rows import Indices
+from ranvier.data.unreadable import UnreadableFilesError
 
 Shape = tuple[int, int, int]
 _CHUNK_BYTES = 1 << 25
@@ -21,7 +22,7 @@ _CHUNK_BYTES = 1 << 25
 def decoded(items: Items, shape: Shape, skip_unreadable: bool, threads: int | None) -> tuple[Items, Indices]:
     """And which of them were read."""
     pixels = _pixels(items.x, shape, threads, progress=True)
-    _report(pixels.unreadable, len(pixels.kept), skip_unreadable)
+    report_unreadable(UnreadableImagesError(pixels.unreadable), len(pixels.kept), skip_unreadable)
     return replace(items.take(pixels.kept), x=pixels.array), pixels.kept
 
 
@@ -39,7 +40,7 @@ def answered(
         kept.append(start + pixels.kept)
         if len(pixels.kept) and (skip_unreadable or not unreadable):
             answers.append(answer(pixels.array))
-    _report(unreadable, sum(map(len, kept)), skip_unreadable)
+    report_unreadable(UnreadableImagesError(unreadable), sum(map(len, kept)), skip_unreadable)
     return items.take(np.concatenate(kept)), np.concatenate(answers)
 
 
@@ -50,10 +51,9 @@ def _pixels(images: Any, shape: Shape, threads: int | None, progress: bool) -> P
         return Pixels(np.empty((0, *shape), np.uint8), np.arange(0), error.unreadable)
 
 
-def _report(unreadable: dict[Path, str], read: int, skip_unreadable: bool) -> None:
-    if not unreadable:
+def report_unreadable(error: UnreadableFilesError, read: int, skip_unreadable: bool) -> None:
+    if not error.unreadable:
         return
-    error = UnreadableImagesError(unreadable)
     if not read:
         raise error
     if not skip_unreadable:

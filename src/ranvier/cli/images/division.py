@@ -104,11 +104,14 @@ def pools(
         both, kept = decoded(both, shape_for(training.x), skip, threads)
         groups = duplicate_groups(np.asarray(both.x))
     pool = Pool(both, np.arange(len(both)) if groups is None else groups, "picture" if shape_for else "row")
-    if not test:
-        return pool, None
+    return parted(pool, training, kept) if test else (pool, None)
+
+
+def parted(pool: Pool, training: Items, kept: Indices) -> tuple[Pool, Pool]:
+    """The training and test items again, after they were joined and these of them were kept."""
     end = int(np.sum(kept < len(training)))
     if end in (0, len(pool)):
-        raise ValueError(f"None of the {'test' if end else 'training'} pictures can be read.")
+        raise ValueError(f"None of the {'test' if end else 'training'} {pool.noun}s can be read.")
     first = pool.cut(0, end)
     labels = training.labels and [training.labels[row] for row in kept[:end].tolist()]  # even if the test has none
     return replace(first, items=replace(first.items, labels=labels)), pool.cut(end)

@@ -12,13 +12,13 @@ from ranvier.data.targets import Label
 from ranvier.data.wording import listed
 
 
-def gather(source: Source, request: Request) -> tuple[Items, Items | None]:
+def gather(source: Source, request: Request, kind: Kind = Kind.PICTURES) -> tuple[Items, Items | None]:
     splits = read_splits(source)
     training, test = splits["train"], splits.get("test")
     if request.test:
         if test:
             note(f"The test split of {source.path} is not used, since --test is given.")
-        _, test = read_scored(Source(request.test, needs_labels=source.needs_labels))
+        _, test = read_scored(Source(request.test, needs_labels=source.needs_labels, expected=kind), kind)
     if not source.needs_labels:
         return training, test
     classes = classes_in(training)
@@ -40,7 +40,8 @@ def classes_in(training: Items) -> list[Label]:
             f"{training.origin} has only one class to learn from, {classes[0]!r}. Classification needs at least two."
         )
     if len(classes) == len(training) > 2:
-        raise ValueError(f"Every picture in {training.origin} has a class of its own, so there is nothing to learn.")
+        noun = training.medium.noun
+        raise ValueError(f"Every {noun} in {training.origin} has a class of its own, so there is nothing to learn.")
     return classes
 
 

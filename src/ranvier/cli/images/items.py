@@ -1,4 +1,4 @@
-"""Pictures, or an autoencoder's rows of numbers, in one form whether they came from files or from arrays."""
+"""Pictures, sounds or an autoencoder's rows of numbers, in one form whether they came from files or from arrays."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from ranvier.cli.images.writing import label_of
 from ranvier.cli.kinds import Kind
 from ranvier.cli.source import Source
-from ranvier.data.images.folders import Listing, find_images
+from ranvier.data.images.folders import PICTURES, Listing, find_images
 from ranvier.data.rows import Indices, Rows
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label, distinct_labels
 from ranvier.data.tasks import Task, infer_task
+from ranvier.data.walking import Medium
 from ranvier.data.wording import listed
 from ranvier.machine import require_memory
 
@@ -29,6 +30,7 @@ class Items:
     labels: list[Label] | None
     names: list[str]  # each one's path, or place in its array
     origin: str
+    medium: Medium = PICTURES
 
     def __len__(self) -> int:
         return len(self.names)
@@ -41,17 +43,18 @@ class Items:
         def taken(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values and [values[row] for row in rows.tolist()]
 
-        return Items(taken(self.x), taken(self.labels), taken(self.names), self.origin)
+        return replace(self, x=taken(self.x), labels=taken(self.labels), names=taken(self.names))
 
     def cut(self, start: int, stop: int | None = None) -> Items:
         """With no copy of the pixels."""
-        return Items(self.x[start:stop], self.labels and self.labels[start:stop], self.names[start:stop], self.origin)
+        rows = slice(start, stop)
+        return replace(self, x=self.x[rows], labels=self.labels and self.labels[rows], names=self.names[rows])
 
     def require_labels(self) -> list[Label]:
         if self.labels is None:
             raise ValueError(
-                f"The pictures in {self.origin} are not in class folders. "
-                f"Give each class a folder of its own, as in {Path(self.origin, 'cats', '1.jpg')}."
+                f"The {self.medium.noun}s in {self.origin} are not in class folders. "
+                f"Give each class a folder of its own, as in {Path(self.origin, 'cats', '1' + self.medium.extension)}."
             )
         return self.labels
 
@@ -86,25 +89,26 @@ def joined(parts: Sequence[Items]) -> Items:
     else:
         x = [*chain.from_iterable(each.x for each in parts)]
     labels = [label for each in parts for label in each.labels or ()] if all(each.labels for each in parts) else None
-    return Items(x, labels, [name for each in parts for name in each.names], parts[0].origin)
+    return replace(parts[0], x=x, labels=labels, names=[name for each in parts for name in each.names])
 
 
 def read_splits(source: Source) -> dict[str, Items]:
     """Under "train", and "test" if there is a test split."""
     if source.kind is Kind.ARRAYS:
         return {split: _of_arrays(source, split) for split in dict.fromkeys(["train", *source.files.splits])}
-    if not source.path.is_dir():
-        raise ValueError(f"{source.path} is a single picture. Name a folder, with a sub-folder for each class.")
-    splits = {split: _of_files(listing, source.path) for split, listing in find_images(source.path).splits.items()}
+    path, medium = source.path, source.medium
+    if not path.is_dir():
+        raise ValueError(f"{path} is a single {medium.noun}. Name a folder, with a sub-folder for each class.")
+    splits = {split: _of_files(listing, path, medium) for split, listing in find_images(path, medium).splits.items()}
     validation = splits.pop("validation", None)
     if validation and bool(validation.labels) == bool(splits["train"].labels):  # no choice is made on it, so it trains
         splits["train"] = joined([splits["train"], validation])
     return splits
 
 
-def read_scored(source: Source) -> tuple[str, Items]:
+def read_scored(source: Source, kind: Kind = Kind.PICTURES) -> tuple[str, Items]:
     """The test split or, if there is none, everything; and which of these it is."""
-    source.refuse_for(Kind.PICTURES, "pictures or arrays are needed here")
+    source.refuse_for(kind, f"{kind} or arrays are needed here")
     if source.kind is Kind.ARRAYS:
         split, items = source.scored_split, _of_arrays(source, source.scored_split)
     else:
@@ -126,10 +130,10 @@ def of_rows(rows: Rows, labels: list[Label] | None, origin: Path) -> Items:
     return Items(rows.unflattened, labels, [f"{rows.x_name}[{row}]" for row in range(len(rows))], str(origin))
 
 
-def of_paths(paths: list[Path], origin: Path) -> Items:
-    return Items(paths, None, [*map(str, paths)], str(origin))
+def of_paths(paths: list[Path], origin: Path, medium: Medium = PICTURES) -> Items:
+    return Items(paths, None, [*map(str, paths)], str(origin), medium)
 
 
-def _of_files(listing: Listing, origin: Path) -> Items:
-    items = of_paths(listing.paths, origin)
+def _of_files(listing: Listing, origin: Path, medium: Medium) -> Items:
+    items = of_paths(listing.paths, origin, medium)
     return items if listing.labels is None else replace(items, labels=[*map(label_of, listing.labels, items.names)])

@@ -4,12 +4,19 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from ranvier.assessment.answers import Floats
 from ranvier.cli.fits import Fit, Model, Series, fit_in_turn
 from ranvier.cli.images.division import Division, Pool
-from ranvier.cli.output import ENDINGS, Result, note
+from ranvier.cli.images.scoring import Judge
+from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted
+
+FEW_ITEMS = 500  # a fifth of fewer would leave accuracy uncertain by over 10 points either way
 
 
 def fit_and_save(
@@ -27,6 +34,21 @@ def fit_and_save(
     if output is not None:
         series.models[-1].save(output)
     return series
+
+
+def score_division(
+    predict: Callable[[Any], Floats], division: Division, out_of_fold: Floats, judge: Judge, seed: int
+) -> Result:
+    probabilities: Floats
+    if division.test:
+        scored, probabilities = division.test, predict(division.test.x)
+    elif division.folds is None:
+        return NO_SCORE
+    elif len(done := np.flatnonzero(np.isfinite(out_of_fold[:, 0]))):
+        scored, probabilities = division.whole.take(done), out_of_fold[done]
+    else:
+        return Result(NO_SCORE.record, ["No score: training ended before any fold of the cross-validation was done."])
+    return judge.score(scored.items, probabilities, scored.sample, division.where(scored), seed)
 
 
 def report(series: Series[Model], division: Division, parameters: int, score: Result, is_saved: bool) -> Result:

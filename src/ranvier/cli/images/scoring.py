@@ -1,5 +1,6 @@
-"""Scores the probabilities that a classifier gave some pictures."""
+"""Scores the probabilities that a classifier gave some pictures or sounds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,8 @@ from ranvier.cli.scores import scorecard
 from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
+from ranvier.data.tasks import Task
+from ranvier.data.wording import counted
 
 _MISTAKES_SHOWN, _MISTAKES_RECORDED = 5, 100
 
@@ -42,7 +45,8 @@ class Judge:
         )
         card = scorecard(self.target, self.metric, {"": model, "baseline_": baseline}, sample, where, unknown, seed)
         if is_near_chance(model, sample, seed):
-            doubt = "The model is hardly better than always giving the same answer. It may need more pictures."
+            noun = items.medium.noun
+            doubt = f"The model is hardly better than always giving the same answer. It may need more {noun}s."
             return card.then(Result({"doubts": ["no_better_than_trivial"], "mistakes": []}, ["", doubt]))
         return card.then(Result({"doubts": []}, [])).then(self._mistakes(items, model))
 
@@ -63,3 +67,21 @@ class Judge:
         wording = "{path}: {label}, taken for {predicted} ({probability:.0%})"
         lines = [f"  {wording.format_map(each)}" for each in mistakes[:_MISTAKES_SHOWN]]
         return Result({"mistakes": mistakes}, ["", "The worst mistakes:", *lines] if lines else [])
+
+
+def examine(
+    classes: list[Label],
+    scored_on: str,
+    items: Items,
+    answer: Callable[[Items], tuple[Items, Floats]],
+    metric: str | None,
+    positive: str | None,
+    noun: str,
+) -> Result:
+    """The report of `evaluate`. `answer` gives the items that could be read, and their probabilities."""
+    items = items.spelled_as(classes)
+    judge = Judge.of(classes, items, metric, positive)
+    items, probabilities = answer(items)
+    where = ("{} of the test split" if scored_on == "test" else "all {}").format(counted(len(items), noun))
+    card = judge.score(items, probabilities, Sample(np.ones(len(items))), where)
+    return Result({"task": Task.CLASSIFICATION, "scored_on": scored_on}, []).then(card)

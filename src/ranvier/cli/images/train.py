@@ -5,20 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ranvier.assessment.answers import Floats
 from ranvier.cli.choices import Choices
-from ranvier.cli.images.division import Division, Pool, divide, pools
+from ranvier.cli.images.division import Pool, divide, pools
 from ranvier.cli.images.gathering import classes_in, gather
-from ranvier.cli.images.outcome import fit_and_save, report
+from ranvier.cli.images.outcome import FEW_ITEMS, fit_and_save, report, score_division
 from ranvier.cli.images.request import Request
 from ranvier.cli.images.scoring import Judge
-from ranvier.cli.output import NO_SCORE, Result
+from ranvier.cli.output import Result
 from ranvier.cli.source import Source
 from ranvier.data.tasks import Task
 from ranvier.estimators.image_classifier import ImageClassifier
 from ranvier.estimators.images.course import usual_optimizer
-
-_FEW_PICTURES = 500  # a fifth of fewer would leave accuracy uncertain by over 10 points either way
 
 
 def train_classifier(source: Source, request: Request, choices: Choices, output: Path | None) -> Result:
@@ -27,7 +24,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     shape_for = _classifier(request, choices, request.size, None).shape_for
     pool, given = pools(training, test, shape_for, request.skip_unreadable, choices.threads)
     # A frozen base sees each picture once, so its folds cost less than a second fit would.
-    few = math.inf if request.base and not request.fine_tune else _FEW_PICTURES
+    few = math.inf if request.base and not request.fine_tune else FEW_ITEMS
     division = divide(pool, given, choices.seed, cross_validate_under=few)
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
@@ -42,7 +39,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
 
     series = fit_and_save(fit, division, choices.time_limit, output)
     model = series.models[0]
-    score = _score(model, division, out_of_fold, judge, choices.seed)
+    score = score_division(model.predict_proba, division, out_of_fold, judge, choices.seed)
     record = {"task": Task.CLASSIFICATION, "classes": classes, "base": request.base}
     return Result(record, []).then(report(series, division, model.network_.n_parameters, score, output is not None))
 
@@ -65,16 +62,3 @@ def _classifier(
         random_state=choices.seed,
         n_jobs=choices.threads,
     )
-
-
-def _score(model: ImageClassifier, division: Division, out_of_fold: Floats, judge: Judge, seed: int) -> Result:
-    probabilities: Floats
-    if division.test:
-        scored, probabilities = division.test, model.predict_proba(division.test.x)
-    elif division.folds is None:
-        return NO_SCORE
-    elif len(done := np.flatnonzero(np.isfinite(out_of_fold[:, 0]))):
-        scored, probabilities = division.whole.take(done), out_of_fold[done]
-    else:
-        return Result(NO_SCORE.record, ["No score: training ended before any fold of the cross-validation was done."])
-    return judge.score(scored.items, probabilities, scored.sample, division.where(scored), seed)

@@ -19,7 +19,7 @@ from ranvier.data.tables.table import Table, Typed
 from ranvier.data.tables.targets import Truth, row_weights
 from ranvier.data.tables.words import name_key
 from ranvier.data.wording import counted, listed
-from ranvier.estimators import Perceptron
+from ranvier.estimators import TableClassifier, TableRegressor
 
 _KEY = "command"
 
@@ -47,9 +47,9 @@ class Form:
     encoder: ColumnEncoder
 
     @classmethod
-    def of(cls, model: Estimator | Perceptron) -> Form:
-        if isinstance(model, Perceptron):
-            raise TypeError("The command cannot run a Perceptron. Use it from Python, with ranvier.load.")
+    def of(cls, model: object) -> Form:
+        if not isinstance(model, TableClassifier | TableRegressor):
+            raise TypeError(f"The command cannot run a {type(model).__name__}. Use it from Python, with ranvier.load.")
         # A model saved from Python has no memo. Its metadata is the user's own, and may use this key for another thing.
         with suppress(LookupError, TypeError):
             return cls(rebuilt(Memo, model.metadata[_KEY]), model.encoder_)

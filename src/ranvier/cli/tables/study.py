@@ -16,7 +16,7 @@ from ranvier.cli.tables.request import Request
 from ranvier.data.tables import cells
 from ranvier.data.tables.dates import DAY_FIRST, MONTH_FIRST
 from ranvier.data.tables.encoder import ColumnEncoder
-from ranvier.data.tables.roles import USED, ColumnDecision, Role, decide
+from ranvier.data.tables.roles import ColumnDecision, Role, decide
 from ranvier.data.tables.table import Conventions, Table
 from ranvier.data.tables.targets import decide_target, row_weights
 from ranvier.data.tasks import Decision
@@ -63,9 +63,6 @@ def study_table(file: Table, request: Request, seed: int) -> Study:
 
     table = file.take(rows)
     decisions = decide(table, given | dict.fromkeys(left_out, Role.IGNORE))
-    if {each.role for each in decisions.values()} & {*USED, Role.TEXT} == {Role.TEXT}:
-        texts = [name for name, each in decisions.items() if each.role is Role.TEXT]
-        raise ValueError(f"The only input is free text, in {listed(texts)}, which Ranvier cannot learn from.")
     table = replace(table, conventions=_settled(table.conventions, decisions))
     inputs = table.without(left_out)
     chosen = plan(table, _for_splitting(table, decisions, names), y, group, time, seed)

@@ -21,6 +21,7 @@ from ranvier.data.images.formats import MissingDecoderError
 from ranvier.data.images.settings import pillow_settings
 from ranvier.data.images.sources import Source, as_sources, path_of
 from ranvier.data.rows import Indices
+from ranvier.data.unreadable import UnreadableFilesError
 from ranvier.data.wording import counted
 from ranvier.machine import require_memory, usable_cores
 
@@ -29,7 +30,6 @@ _LARGEST_KEPT = 96 * 96
 _MOST_SIDE = 4096
 _SAMPLE = 256
 _BYTES_WORTH_THREADS = 6000  # smaller pictures spend their time in Python, where threads only wait for each other
-_MOST_LISTED = 100
 _PROGRESS_SECONDS = 2.0
 
 
@@ -39,16 +39,8 @@ class Pixels(NamedTuple):
     unreadable: dict[Path, str]  # why each of the others was skipped
 
 
-class UnreadableImagesError(ValueError):
-    def __init__(self, unreadable: dict[Path, str]) -> None:
-        super().__init__(unreadable)
-        self.unreadable = unreadable
-
-    def __str__(self) -> str:
-        lines = [f"  {str(path)!r}: {reason}" for path, reason in list(self.unreadable.items())[:_MOST_LISTED]]
-        if hidden := len(self.unreadable) - len(lines):
-            lines.append(f"  and {hidden:,} more")
-        return "\n".join([f"{counted(len(self.unreadable), 'picture')} cannot be read:", *lines])
+class UnreadableImagesError(UnreadableFilesError):
+    noun = "picture"
 
 
 def choose_shape(images: Any, size: int | tuple[int, int] | None = None) -> Shape:

@@ -1,26 +1,34 @@
-"""Lists the pictures under a folder, in an order that is the same on every system."""
+"""Lists the pictures or sounds under a folder, in an order that is the same on every system."""
 
 import os
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ranvier.data.images.formats import is_picture
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted, listed
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
 
 
+class Medium(NamedTuple):
+    """A kind of file that is looked for."""
+
+    noun: str
+    extension: str  # for examples
+    includes: Callable[[str], bool]  # given a path
+
+
 @dataclass
 class Tree:
-    """A folder's own pictures, and those of its sub-folders that hold any."""
+    """A folder's own files of one medium, and those of its sub-folders that hold any."""
 
     path: Path
-    pictures: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
     folders: list["Tree"] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -30,17 +38,19 @@ class Tree:
     def name(self) -> str:
         return _portable(self.path.name)
 
-    def all_pictures(self) -> list[Path]:
-        return self.pictures + [path for folder in self.folders for path in folder.all_pictures()]
+    def all_files(self) -> list[Path]:
+        return self.files + [path for folder in self.folders for path in folder.all_files()]
 
 
-def read_tree(folder: Path) -> Tree:
+def read_tree(folder: Path, medium: Medium) -> Tree:
     """Links are followed. What is passed over is counted in a note."""
-    walk = _Walk()
+    walk = _Walk(medium)
     tree = walk.tree(folder, frozenset())
     passed_over = walk.passed_over()
-    if not tree.pictures and not tree.folders:
-        raise ValueError(f"There are no pictures in {folder}" + (f", only {passed_over}." if passed_over else "."))
+    if not tree.files and not tree.folders:
+        raise ValueError(
+            f"There are no {medium.noun}s in {folder}" + (f", only {passed_over}." if passed_over else ".")
+        )
     if passed_over:
         warnings.warn(f"Passed over in {folder}: {passed_over}.", DataNote, stacklevel=3)
     return tree
@@ -62,7 +72,8 @@ def visible_files(folder: Path) -> Iterator[str]:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, medium: Medium) -> None:
+        self._medium = medium
         self._hidden = self._loops = 0
         self._other_extensions: Counter[str] = Counter()
         self._empty: list[str] = []
@@ -78,22 +89,23 @@ class _Walk:
             elif _is_folder(entry):
                 if Path(entry).resolve() in ancestors:
                     self._loops += 1
-                elif (inner := self.tree(folder / entry.name, ancestors)).pictures or inner.folders:
+                elif (inner := self.tree(folder / entry.name, ancestors)).files or inner.folders:
                     tree.folders.append(inner)
                 else:
                     self._empty.append(entry.path)
-            elif _is_file(entry) and is_picture(entry.path):
-                tree.pictures.append(folder / entry.name)
+            elif _is_file(entry) and self._medium.includes(entry.path):
+                tree.files.append(folder / entry.name)
             else:
                 self._other_extensions[Path(entry.name).suffix.lower() or entry.name] += 1
         return tree
 
     def passed_over(self) -> str:
         extensions = [extension for extension, _ in self._other_extensions.most_common()]
+        noun = self._medium.noun
         kinds = (
             (self._hidden, "hidden file", ""),
-            (self._other_extensions.total(), "file", f" in no picture format that is read ({listed(extensions, 5)})"),
-            (len(self._empty), "folder", f" without pictures ({listed(self._empty, 5)})"),
+            (self._other_extensions.total(), "file", f" in no {noun} format that is read ({listed(extensions, 5)})"),
+            (len(self._empty), "folder", f" without {noun}s ({listed(self._empty, 5)})"),
             (self._loops, "link", " to an enclosing folder"),
         )
         return "; ".join(counted(count, noun) + detail for count, noun, detail in kinds if count)

@@ -1,0 +1,1 @@
+"""The command for sounds, and for any saved SequenceClassifier."""

@@ -1,0 +1,1 @@
+"""Reads WAV files, and turns them into sequences of log-mel features."""

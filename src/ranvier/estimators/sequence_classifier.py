@@ -1,0 +1,147 @@
+"""Predicts a label for a sequence of numbers, or for a sound."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ranvier.data.rows import Indices
+from ranvier.estimators import targets
+from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
+from ranvier.estimators.fitting import Training, deadline_for
+from ranvier.estimators.images.course import Course, Sample
+from ranvier.estimators.sequences import recipe
+from ranvier.estimators.sequences.encoder import Encoded, Encoder
+from ranvier.estimators.sequences.sources import as_sources
+from ranvier.layers import Layer
+from ranvier.network import Network
+from ranvier.optimizers import Optimizer
+
+
+class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """For arrays of (time, features) of any length, or paths of WAV files. Whatever is None is chosen from the data.
+
+    layers: your own, to go between the scaled steps and the output layer.
+    stride: how many steps are summarised as one. By default 1, unless the sequences are long.
+    optimizer: a name, which gets a suitable learning rate and schedule; or one such as `rv.Adam(1e-3)`, used as it is.
+    time_limit: in seconds.
+    class_weight: "balanced", or a dict of labels and weights.
+    n_jobs: the most cores to use. The model is the same on any number.
+    """
+
+    classes_: NDArray[Any]
+    encoder_: Encoder
+    network_: Network
+    training_: Training
+
+    def __init__(
+        self,
+        layers: Sequence[Layer] | None = None,
+        *,
+        stride: int | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        optimizer: str | Optimizer | None = None,
+        time_limit: float | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.layers, self.stride, self.epochs, self.batch_size = layers, stride, epochs, batch_size
+        self.optimizer, self.time_limit, self.class_weight = optimizer, time_limit, class_weight
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        *,
+        validation: Sequence[Any] | None = None,
+        progress: bool = False,
+    ) -> Self:
+        """Learn from sequences. If this raises, the estimator is as it was. Ctrl-C keeps what has been learned.
+
+        validation: (X, y) or (X, y, sample_weight). The epoch that scores best on it is kept.
+        """
+        started, cores, deadline = monotonic(), cores_for(self.n_jobs), deadline_for(self.time_limit)
+        course = Course(self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress)
+        with self._all_or_nothing(afresh=True):
+            sources, labels, weights = _cases(X, y, sample_weight)
+            used = weights > 0
+            self.classes_ = targets.find_classes(labels[used])
+            factors = targets.class_weights(self.class_weight or {}, self.classes_, labels[used], weights[used])
+            rows, weights = _weighted(labels, weights, factors)
+            self.encoder_, encoded = Encoder.fit(sources, rows, self.stride)
+            sample = self._sample(encoded, labels[rows], weights)
+            checks = None if validation is None else self._validation(validation, factors)
+            network = recipe.network_for(encoded.pieces, len(self.classes_), self.layers, course.seed)
+            self.network_, training = course.train(network, sample, checks, recipe.usual(encoded.pieces, network))
+            self.training_ = training.ended(started)
+        return self
+
+    def _validation(self, given: Any, factors: Mapping[Any, float]) -> Sample:
+        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+            raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
+        sources, labels, weights = _cases(*given)
+        rows, weights = _weighted(labels, weights, factors)
+        return self._sample(self.encoder_.encode(sources, rows), labels[rows], weights)
+
+    def _sample(self, encoded: Encoded, labels: NDArray[Any], weights: NDArray[np.float64]) -> Sample:
+        pieces: Any = encoded.pieces
+        y = targets.class_numbers(labels, self.classes_)
+        return Sample(pieces, y[encoded.owners], weights[encoded.owners] * encoded.shares)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Shape (sequences, classes), in the order of `classes_`."""
+        check_is_fitted(self, "network_")
+        sources = as_sources(X)
+        chances = np.zeros((len(sources), len(self.classes_)))
+        if sources:
+            pieces, owners = self.encoder_.encode(sources, np.arange(len(sources)))
+            np.add.at(chances, owners, self.network_.predict(pieces, threads=cores_for(self.n_jobs)))
+        return chances / chances.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest label for each sequence."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_.take(likeliest))
+
+    def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
+        training = self.training_._replace(seconds=None)._asdict()
+        fitted = {"classes": classes_record(self.classes_), "encoder": asdict(self.encoder_), "training": training}
+        return fitted, {"model": self.network_}
+
+    def _restore(self, fitted: Record, networks: Networks) -> None:
+        self.classes_, self.network_ = classes_from(fitted["classes"]), networks["model"]
+        self.encoder_, self.training_ = Encoder.from_record(fitted["encoder"]), Training(**fitted["training"])
+        if self.network_.input_shape[1:] != (self.encoder_.width,) or self.network_.output_shape != self.classes_.shape:
+            raise ValueError("its network does not take its sequences and give its classes")
+
+
+def _cases(X: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], NDArray[Any], NDArray[np.float64]]:
+    sources, (labels, missing) = as_sources(X), targets.as_labels(y)
+    return sources, labels, targets.row_weights(sample_weight, missing, len(sources))
+
+
+def _weighted(
+    labels: NDArray[Any], weights: NDArray[np.float64], factors: Mapping[Any, float]
+) -> tuple[Indices, NDArray[np.float64]]:
+    """The rows that count for anything once their classes' factors are applied, and their weights."""
+    if factors:
+        weights = weights * [factors.get(label, 1.0) for label in labels.tolist()]
+    if not len(rows := np.flatnonzero(weights)):
+        raise ValueError("Every sequence has a weight of zero, so there are none to use.")
+    return rows, weights[rows]

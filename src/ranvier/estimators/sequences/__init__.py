@@ -1,0 +1,1 @@
+"""The parts of SequenceClassifier: checking and encoding its inputs, and choosing its network."""
