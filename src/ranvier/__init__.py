@@ -7,35 +7,56 @@ from ranvier.data.notes import DataNote
 from ranvier.formula import FormulaError, Scalar, ops
 from ranvier.initializers import He, Normal, Xavier
 from ranvier.layers import (
+    GRU,
+    LSTM,
+    RNN,
     Activation,
     Augment,
     AvgPool1D,
     AvgPool2D,
     BatchNorm,
+    Bidirectional,
+    Cell,
     Conv1D,
     Conv2D,
     Dense,
     Dropout,
+    Embedding,
     Flatten,
     GlobalAvgPool,
     GlobalMaxPool,
     LayerNorm,
     MaxPool1D,
     MaxPool2D,
+    Recurrent,
     Rescale,
     Residual,
 )
 from ranvier.loading import load
 from ranvier.losses import Huber
-from ranvier.network import DivergenceError, Epoch, History, ModelFileError, Network, Score
+from ranvier.network import DivergenceError, Epoch, History, ModelFileError, Network, Score, Stream
 from ranvier.optimizers import SGD, AdaDelta, AdaGrad, Adam, AdamW, Optimizer, RMSProp
+from ranvier.ragged import Sequences
 from ranvier.schedules import CosineDecay, ExponentialDecay, LinearDecay, OneCycle, Schedule, StepDecay
 from ranvier.version import __version__
 
 if TYPE_CHECKING:
-    from ranvier.estimators import Autoencoder, ImageClassifier, Perceptron, TableClassifier, TableRegressor
+    from ranvier.estimators import (
+        Autoencoder,
+        CharModel,
+        Forecaster,
+        ImageClassifier,
+        Perceptron,
+        SequenceClassifier,
+        TableClassifier,
+        TableRegressor,
+        TextClassifier,
+    )
 
 __all__ = [
+    "GRU",
+    "LSTM",
+    "RNN",
     "SGD",
     "Activation",
     "AdaDelta",
@@ -47,6 +68,9 @@ __all__ = [
     "AvgPool1D",
     "AvgPool2D",
     "BatchNorm",
+    "Bidirectional",
+    "Cell",
+    "CharModel",
     "Conv1D",
     "Conv2D",
     "CosineDecay",
@@ -54,9 +78,11 @@ __all__ = [
     "Dense",
     "DivergenceError",
     "Dropout",
+    "Embedding",
     "Epoch",
     "ExponentialDecay",
     "Flatten",
+    "Forecaster",
     "FormulaError",
     "GlobalAvgPool",
     "GlobalMaxPool",
@@ -75,14 +101,19 @@ __all__ = [
     "Optimizer",
     "Perceptron",
     "RMSProp",
+    "Recurrent",
     "Rescale",
     "Residual",
     "Scalar",
     "Schedule",
     "Score",
+    "SequenceClassifier",
+    "Sequences",
     "StepDecay",
+    "Stream",
     "TableClassifier",
     "TableRegressor",
+    "TextClassifier",
     "Xavier",
     "__version__",
     "load",

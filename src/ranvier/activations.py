@@ -32,13 +32,13 @@ def resolve(activation: ActivationLike) -> str | Formula:
     return "sigmoid" if formula == trace(ops.sigmoid, 1) else formula
 
 
-def _function(activation: ActivationLike) -> Callable[[Scalar], Number]:
+def as_function(activation: ActivationLike) -> Callable[[Scalar], Number]:
     return FORMULAS[activation] if isinstance(activation, str) else activation
 
 
 def activate(activation: ActivationLike, x: Node) -> Node:
     if activation != "softmax":
-        return apply(_function(activation), x)
+        return apply(as_function(activation), x)
     if x.shape[-1] == 1:
         raise ValueError("softmax of a single unit is always 1. Use 'sigmoid', or a unit for each class.")
     _, powers = shifted_powers(x)
@@ -55,6 +55,6 @@ def is_rectifier(activation: ActivationLike) -> bool:
     """Whether it passes large inputs and blocks most of negative ones, as ReLU does."""
     if activation == "softmax":
         return False
-    formula = trace(_function(activation), 1)
+    formula = trace(as_function(activation), 1)
     low, high = formula.evaluate(-20.0), formula.evaluate(20.0)
     return bool(high > 10 and abs(low) < high / 2)

@@ -111,21 +111,21 @@ class CrossEntropy(Loss):
 
         def gap(logit: Scalar, largest: Scalar, position: Scalar, target: Scalar) -> Scalar:
             behind = ops.stop_gradient(largest) - logit
-            if targets.shape:
+            if targets.shape == outputs.shape:
                 return ops.where(target > 0, target * behind, 0)
             return ops.where(position == target, behind, 0)
 
-        gaps = apply(gap, outputs, largest, Position(shape=outputs.shape), targets)
+        gaps = apply(gap, outputs, largest, Position(shape=outputs.shape[-1:]), targets)
         return apply(lambda total, gap: ops.log(total) + gap, reduce(powers, "features"), reduce(gaps, "features"))
 
     def accuracy(self, outputs: Node, targets: Node) -> Node:
-        label = _first_largest(targets) if targets.shape else targets
+        label = _first_largest(targets) if targets.shape == outputs.shape else targets
         return apply(lambda chosen, label: abs(chosen) == abs(label), _first_largest(outputs), label)
 
 
 def _first_largest(x: Node) -> Node:
     """Minus the position of each row's first maximum."""
-    largest, positions = reduce(x, "features", "max"), Position(shape=x.shape)
+    largest, positions = reduce(x, "features", "max"), Position(shape=x.shape[-1:])
     found = apply(lambda x, largest, position: ops.where(x == largest, -position, -math.inf), x, largest, positions)
     return reduce(found, "features", "max")
 

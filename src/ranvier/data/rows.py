@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.network.examples import as_numbers, refuse_not_finite
+from ranvier.network.values import as_numbers, refuse_not_finite
 
 Indices = NDArray[np.intp]
 

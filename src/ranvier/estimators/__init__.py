@@ -7,12 +7,26 @@ from ranvier.layers.base import snake_case
 
 if TYPE_CHECKING:
     from ranvier.estimators.autoencoder import Autoencoder
+    from ranvier.estimators.char_model import CharModel
+    from ranvier.estimators.forecaster import Forecaster
     from ranvier.estimators.image_classifier import ImageClassifier
     from ranvier.estimators.perceptron import Perceptron
+    from ranvier.estimators.sequence_classifier import SequenceClassifier
     from ranvier.estimators.table_classifier import TableClassifier
     from ranvier.estimators.table_regressor import TableRegressor
+    from ranvier.estimators.text_classifier import TextClassifier
 
-__all__ = ["Autoencoder", "ImageClassifier", "Perceptron", "TableClassifier", "TableRegressor"]
+__all__ = [
+    "Autoencoder",
+    "CharModel",
+    "Forecaster",
+    "ImageClassifier",
+    "Perceptron",
+    "SequenceClassifier",
+    "TableClassifier",
+    "TableRegressor",
+    "TextClassifier",
+]
 
 
 def __getattr__(name: str) -> Any:

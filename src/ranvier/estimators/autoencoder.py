@@ -25,7 +25,7 @@ from ranvier.estimators.generation.mixture import Mixture
 from ranvier.graph import Shape
 from ranvier.layers import Layer
 from ranvier.machine import require_memory
-from ranvier.network.examples import as_numbers
+from ranvier.network.values import as_numbers
 from ranvier.optimizers import Optimizer
 
 _CHUNK_VALUES = 1 << 22  # decoded at a time, so that pictures are never all held as floats

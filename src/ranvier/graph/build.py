@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 from ranvier.formula import Formula, Scalar, trace
 from ranvier.formula.scalar import argument, call, lift
-from ranvier.graph.nodes import ROWS, Extent, Form, Lookup, Map, Node, Product, Put, Reduce, Take
+from ranvier.graph.nodes import Cut, Extent, Form, Join, Lookup, Map, Node, Product, Put, Reduce, Take
 
 # Equal maps are one node, so that a value which many formulas need (Adam's bias correction) is computed once.
 _maps: WeakValueDictionary[tuple[Any, ...], Map] = WeakValueDictionary()
@@ -84,12 +84,13 @@ def product(a: Node, b: Node, form: Form = Form.PLAIN) -> Node:
     subscripts, result = form.value.split("->")
     sizes: dict[str, int] = {}
     for letters, node in zip(subscripts.split(","), (a, b), strict=True):
-        features = letters.removeprefix("r")
-        fits = node.batched == (features != letters) and len(features) == len(node.shape)
-        if not fits or any(sizes.setdefault(*pair) != pair[1] for pair in zip(features, node.shape, strict=True)):
+        features, own = letters.removeprefix("r"), node.shape[len(node.grid) :]
+        fits = node.batched == (features != letters) and len(features) == len(own)
+        if not fits or any(sizes.setdefault(*pair) != pair[1] for pair in zip(features, own, strict=True)):
             raise ValueError(f"Cannot multiply {a} and {b} as {form.value}.")
     shape = tuple(sizes[letter] for letter in result.removeprefix("r"))
-    return Product(form, shape=shape, batched=result.startswith("r"), operands=(a, b))
+    batched = result.startswith("r")
+    return Product(form, shape=a.grid + shape if batched else shape, batched=batched, operands=(a, b))
 
 
 def take(x: Node, positions: Node) -> Node:
@@ -101,7 +102,15 @@ def put(x: Node, positions: Node, width: int) -> Node:
 
 
 def lookup(ids: Node, table: Node) -> Node:
-    return Lookup(shape=table.shape[1:], batched=True, operands=(ids, table))
+    return Lookup(shape=ids.grid + table.shape[1:], batched=True, operands=(ids, table))
+
+
+def join(*parts: Node) -> Node:
+    return Join(shape=(*parts[0].grid, sum(part.shape[-1] for part in parts)), batched=True, operands=parts)
+
+
+def cut(x: Node, start: int, width: int) -> Node:
+    return Cut(start, shape=(*x.grid, width), batched=True, operands=(x,))
 
 
 def reduce(node: Node, over: Literal["features", "rows"], how: Literal["sum", "max"] = "sum") -> Node:
@@ -119,12 +128,3 @@ def total(node: Node) -> Node:
 
 def mean_over_features(node: Node) -> Node:
     return apply(lambda total: total / node.shape[-1], reduce(node, "features"))
-
-
-def count_rows(node: Node) -> Node:
-    """How many terms a sum over its rows has."""
-    return apply(lambda rows: rows * node.pixels, ROWS) if node.grid else ROWS
-
-
-def mean_over_rows(node: Node) -> Node:
-    return apply(lambda total, rows: total / rows, reduce(node, "rows"), count_rows(node))

@@ -1,14 +1,15 @@
 """Reverse-mode differentiation. Gradients are ordinary nodes, so back ends need no backward pass of their own."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ranvier.formula import trace
-from ranvier.graph.build import apply, apply_lazily, broadcast, product, put, reduce, take, total
-from ranvier.graph.maps import flatten
+from ranvier.graph.build import apply, apply_lazily, broadcast, cut, product, put, reduce, take, total
+from ranvier.graph.maps import summarise
 from ranvier.graph.nodes import (
     Convolve,
     Form,
+    Join,
     Lookup,
     Map,
     Node,
@@ -16,12 +17,17 @@ from ranvier.graph.nodes import (
     Product,
     Put,
     Reduce,
+    Repeat,
     Reshape,
+    Scan,
+    Scanned,
     Scatter,
+    Summary,
     Take,
     Unpool,
     in_order,
 )
+from ranvier.graph.sequences import back_through_time
 
 
 def gradients(loss: Node, sources: Collection[Node]) -> dict[Node, Node]:
@@ -35,10 +41,19 @@ def gradients(loss: Node, sources: Collection[Node]) -> dict[Node, Node]:
     # A gradient may be smaller than its node, and stands for its own broadcast until something adds it up.
     found = {loss: apply_lazily(trace(lambda: 1, 0))}
     for node in reversed(nodes):
-        for position, operand in enumerate(node.operands):
-            if node in found and operand in varying and (share := _pull_back(node, position, found[node])):
+        for position, share in _shares(node, found, varying):
+            if share and (operand := node.operands[position]) in varying:
                 found[operand] = apply(lambda a, b: a + b, found[operand], share) if operand in found else share
     return {source: broadcast(found[source], source) for source in sources if source in found}
+
+
+def _shares(node: Node, found: Mapping[Node, Node], varying: Collection[Node]) -> list[tuple[int, Node | None]]:
+    """A scan has several results, whose gradients must go back through it together."""
+    if isinstance(node, Scan):
+        results = {each: found[each] for each in found if isinstance(each, Scanned) and each.operands[0] is node}
+        return list(back_through_time(node, results).items()) if results and node in varying else []
+    positions = range(len(node.operands)) if node in found and not isinstance(node, Scanned) else []
+    return [(at, _pull_back(node, at, found[node])) for at in positions if node.operands[at] in varying]
 
 
 def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
@@ -68,6 +83,11 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
             return Unpool(
                 node.window, shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners)
             )
+        case Summary(how="sum" | "max"):
+            winners = [replace(node, how="winner")] if node.how == "max" else []
+            return Repeat(shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners))
+        case Join(operands=parts):
+            return cut(broadcast(gradient, node), sum(part.shape[-1] for part in parts[:position]), operand.shape[-1])
         case Reshape():
             return replace(node, shape=operand.shape, operands=(broadcast(gradient, node),))
         case Take(operands=(x, positions)):
@@ -82,7 +102,7 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
 def _added_up(share: Node, operand: Node) -> Node:
     """Over the axes along which `operand` was broadcast."""
     if not operand.shape and share.shape:
-        share = reduce(flatten(share), "features") if share.batched else total(share)
+        share = reduce(summarise(share, "sum") if share.grid else share, "features") if share.batched else total(share)
     elif operand.grid:
         share = reduce(share, "features")
     return share if share.extent == operand.extent else reduce(share, "rows")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ranvier.graph.build import apply
-from ranvier.graph.nodes import Convolve, Form, Map, Node, Pool, Reshape, Shape, Shift, Window
+from ranvier.graph.nodes import Convolve, Form, Map, Node, Pool, Reshape, Shape, Shift, Summary, Window
 
 
 def convolve(x: Node, weight: Node, window: Window, grid: Shape) -> Node:
@@ -30,6 +30,10 @@ def _rising_source(x: Map) -> Node | None:
     if len(batched) == 1 and batched[0].extent == x.extent and x.formula.never_falls(x.operands.index(batched[0])):
         return batched[0]
     return None
+
+
+def summarise(x: Node, how: Literal["sum", "max"]) -> Node:
+    return Summary(how, shape=x.shape[-1:], batched=True, operands=(x,))
 
 
 def flatten(x: Node) -> Node:

@@ -44,10 +44,15 @@ class Node:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Input(Node):
-    """Rows of the caller's array of this name. They must be finite, unless some `may_be_missing`."""
+    """Rows of the caller's array of this name. They must be finite, unless some `may_be_missing`.
+
+    `ragged` rows are sequences that may be shorter than the shape says. Every sequence in the graph then has, in each
+    row, that row's length.
+    """
 
     name: str
     may_be_missing: bool = False
+    ragged: bool = False
     batched: bool = field(default=True, kw_only=True)
 
 
@@ -103,7 +108,7 @@ class Reduce(Node):
 
 
 class Form(Enum):
-    """The three products that a dense layer needs, as einsum subscripts in which r is the row of the batch."""
+    """The three products that a dense layer needs, as einsum subscripts in which r is a row or a pixel."""
 
     PLAIN = "ri,ij->rj"
     TRANSPOSED = "rj,ij->ri"
@@ -189,6 +194,66 @@ class Shift(Node):
     """(x, down, right, mirrored) -> each image moved by its own whole numbers of pixels, with its edge repeated."""
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Join(Node):
+    """Its operands' features, side by side."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cut(Node):
+    """The features from `start`."""
+
+    start: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Node):
+    """Each feature over a whole map, combined as in Pool. It is 0 for an empty sequence."""
+
+    how: Literal["sum", "max", "winner"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Repeat(Node):
+    """(x) or (x, winners) -> a map with x at every pixel, or at the winner alone. Summary's gradient."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Node):
+    """At each time, `formula` maps (*inputs, *products, *states) to results that begin with the new `states`.
+
+    The products are the first state times each matrix. If `transposed` there is one: the sum of each of the last
+    states times its matrix's transpose. States start as zeros, but for those that are `given`. Only Scanned reads it.
+    """
+
+    formula: Formula
+    states: int
+    matrix_count: int
+    given: tuple[int, ...]
+    reverse: bool
+    transposed: bool
+
+    @property
+    def inputs(self) -> tuple[Node, ...]:
+        return self.operands[: -self.matrix_count - len(self.given)]
+
+    @property
+    def matrices(self) -> tuple[Node, ...]:
+        return self.operands[len(self.inputs) :][: self.matrix_count]
+
+    @property
+    def initial(self) -> tuple[Node, ...]:
+        return self.operands[len(self.inputs) + self.matrix_count :]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scanned(Node):
+    """One step of a scan's formula at every time or, for a new state, only its `last` value."""
+
+    step: int
+    last: bool
+
+
 @dataclass(frozen=True)
 class Graph:
     """One step: named results, and new values for variables. Every node reads variables as they were before it."""
@@ -222,8 +287,8 @@ class Graph:
         return "\n".join(lines)
 
 
-def sizes_text(shape: Shape) -> str:
-    return " x ".join(map(str, shape))
+def sizes_text(shape: Iterable[int | None]) -> str:
+    return " x ".join("any" if size is None else str(size) for size in shape)
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:

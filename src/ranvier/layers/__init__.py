@@ -2,8 +2,10 @@
 
 from ranvier.layers.base import Layer, Mode, Parameter, Scope
 from ranvier.layers.core import Activation, Dense, Dropout, Residual
+from ranvier.layers.embedding import Embedding
 from ranvier.layers.latent import Latent
 from ranvier.layers.normalization import BatchNorm, LayerNorm, Rescale
+from ranvier.layers.recurrent import GRU, LSTM, RNN, Bidirectional, Cell, Recurrent, TracedCell
 from ranvier.layers.spatial import (
     Augment,
     AvgPool1D,
@@ -19,17 +21,23 @@ from ranvier.layers.spatial import (
 from ranvier.layers.tabular import Average, Columns, FocusedDense, Trend
 
 __all__ = [
+    "GRU",
+    "LSTM",
+    "RNN",
     "Activation",
     "Augment",
     "Average",
     "AvgPool1D",
     "AvgPool2D",
     "BatchNorm",
+    "Bidirectional",
+    "Cell",
     "Columns",
     "Conv1D",
     "Conv2D",
     "Dense",
     "Dropout",
+    "Embedding",
     "Flatten",
     "FocusedDense",
     "GlobalAvgPool",
@@ -41,8 +49,10 @@ __all__ = [
     "MaxPool2D",
     "Mode",
     "Parameter",
+    "Recurrent",
     "Rescale",
     "Residual",
     "Scope",
+    "TracedCell",
     "Trend",
 ]

@@ -12,7 +12,8 @@ from enum import Enum, auto
 from itertools import zip_longest
 
 from ranvier import checks
-from ranvier.graph import Node, Random, Setting, Shape, Variable
+from ranvier.formula import ops
+from ranvier.graph import ROWS, Input, Node, Random, Setting, Shape, Variable, apply, cut, reduce, summarise
 from ranvier.initializers import Initializer
 
 MOST_MAP_VALUES = 1 << 28
@@ -62,6 +63,7 @@ class Parameter:
     rate_factor: float
     penalty_factor: float
     l1_factor: float
+    sparse: bool  # a step leaves alone the weights whose gradient is 0
 
 
 @dataclass
@@ -76,8 +78,13 @@ class Placed:
 class Scope:
     """One expansion of a network. Layers are named by kind and number (dense_1), and parameters after them."""
 
-    def __init__(self, mode: Mode, frozen: Collection[str] = ()) -> None:
-        self.mode, self._frozen = mode, frozen
+    def __init__(self, mode: Mode, x: Input, frozen: Collection[str] = (), state: Node | None = None) -> None:
+        """`state` holds the states from which recurrent layers start, side by side."""
+        self.mode, self.input, self._frozen, self._state = mode, x, frozen, state
+        self.most_id: int | None = None  # if the input is ids
+        self.runs_backward = False
+        self.carried_out: list[Node] = []  # the states that recurrent layers end with
+        self._length = Input("length")
         self.layers: dict[str, Placed] = {}
         self.parameters: dict[str, Parameter] = {}
         self.settings: dict[str, float] = {}
@@ -120,10 +127,11 @@ class Scope:
         rate_factor: float = 1.0,
         penalty_factor: float = 0.0,
         l1_factor: float = 0.0,
+        sparse: bool = False,
     ) -> Variable:
         variable = Variable(f"{self.name}.{name}", shape=shape)
         self.parameters[variable.name] = Parameter(
-            variable, self.name, initializer, learned, rate_factor, penalty_factor, l1_factor
+            variable, self.name, initializer, learned, rate_factor, penalty_factor, l1_factor, sparse
         )
         return variable
 
@@ -132,6 +140,23 @@ class Scope:
         setting = Setting(f"{self.name}.{name}")
         self.settings[setting.name] = value
         return setting
+
+    def carried_in(self, count: int, width: int) -> list[Node]:
+        """The next recurrent layer's first states, or none for zeros."""
+        start = sum(node.shape[0] for node in self.carried_out)
+        return [cut(self._state, start + number * width, width) for number in range(count)] if self._state else []
+
+    def mean_over_pixels(self, x: Node) -> Node:
+        """It is 0 for an empty sequence."""
+        if not self.input.ragged:
+            return apply(lambda total: total / x.pixels, summarise(x, "sum"))
+        return apply(lambda total, length: total / ops.maximum(length, 1), summarise(x, "sum"), self._length)
+
+    def count_rows(self, x: Node) -> Node:
+        """How many terms a sum over its rows has."""
+        if x.grid and self.input.ragged:
+            return apply(lambda steps: ops.maximum(steps, 1), reduce(self._length, "rows"))
+        return apply(lambda rows: rows * x.pixels, ROWS) if x.grid else ROWS
 
     def add_loss(self, per_row: Node) -> None:
         self.losses.append(per_row)

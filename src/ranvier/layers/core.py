@@ -55,7 +55,7 @@ class Affine(Layer):
 
 @dataclass(frozen=True)
 class Dense(Affine):
-    """activation(x @ weight + bias), where weight has shape (inputs, units).
+    """activation(x @ weight + bias), where weight has shape (inputs, units). On a sequence, at each step.
 
     `init` is "normal", "xavier", "he" or an initializer. By default it is He before a ReLU-like activation, and
     Xavier otherwise. `rate_factor` multiplies this layer's learning rate, and `penalty_factor` its L1, L2 and decay.
@@ -76,12 +76,12 @@ class Dense(Affine):
         super().__post_init__()
 
     def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node:
-        if x.grid:
+        if len(x.grid) > 1:
             raise ValueError(
-                f"{scope.name} takes a flat row, but is given rows of shape {x.shape}. Put Flatten() or "
+                f"{scope.name} takes a flat row or a sequence, but is given rows of shape {x.shape}. Put Flatten() or "
                 "GlobalAvgPool() before it. If that shape is input_shape, it must leave out the number of rows."
             )
-        return product(x, scope.parameter("weight", (*x.shape, self.units), init, **self._factors))
+        return product(x, scope.parameter("weight", (x.shape[-1], self.units), init, **self._factors))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ranvier import checks
 from ranvier.formula import Scalar, ops
-from ranvier.graph import Node, apply, count_rows, mean_over_features, mean_over_rows
+from ranvier.graph import Node, apply, mean_over_features, reduce
 from ranvier.initializers import Constant
 from ranvier.layers.base import Layer, Scope
 
@@ -67,8 +67,8 @@ class BatchNorm(Layer):
         running_variance = scope.parameter("variance", x.shape[-1:], Constant(1), learned=False)
         if not scope.is_learning:
             return normalize(running_mean, running_variance)
-        mean, variance = _moments(x, mean_over_rows)
-        rows = count_rows(x)
+        rows = scope.count_rows(x)
+        mean, variance = _moments(x, lambda each: apply(lambda total, rows: total / rows, reduce(each, "rows"), rows))
         unbiased = apply(lambda variance, rows: variance * (rows / (rows - 1)), variance, rows)
         scope.updates[running_mean] = apply(self._follow, running_mean, mean, rows)
         scope.updates[running_variance] = apply(self._follow, running_variance, unbiased, rows)

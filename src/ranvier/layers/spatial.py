@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from ranvier import checks
 from ranvier.activations import ActivationLike
 from ranvier.formula import ops
-from ranvier.graph import Node, Shape, Window, apply, convolve, flatten, pool, shift, sizes_text
+from ranvier.graph import Node, Shape, Window, apply, convolve, flatten, pool, shift, sizes_text, summarise
 from ranvier.initializers import Initializer
 from ranvier.layers.base import Layer, Mode, Scope
 from ranvier.layers.core import MOST_UNITS, Affine
@@ -24,6 +24,14 @@ def _require_map(scope: Scope, x: Node, *ranks: int) -> None:
         wanted = " or ".join(_AXES[rank] for rank in ranks)
         hint = f" For a single channel, use the shape {(*x.shape, 1)}." if len(x.shape) in ranks else ""
         raise ValueError(f"{scope.name} takes rows of shape {wanted}, but is given {x.shape}.{hint}")
+
+
+def _require_fixed_length(scope: Scope, x: Node) -> None:
+    if scope.input.ragged and x.grid:
+        raise ValueError(
+            f"{scope.name} needs sequences of one length. Give it in input_shape, or use layers that suit any length: "
+            "Conv1D with padding='same' and no stride, GlobalAvgPool and GlobalMaxPool."
+        )
 
 
 class Sliding(Layer):
@@ -97,6 +105,8 @@ class Convolution(Affine, Sliding):
         super().__post_init__()
 
     def _multiply(self, scope: Scope, x: Node, init: Initializer) -> Node:
+        if self.padding != "same" or set(self._each(self.stride)) != {1}:
+            _require_fixed_length(scope, x)
         window, grid = self._slide(scope, x)
         weight = scope.parameter("weight", (*window.size, x.shape[-1], self.filters), init, **self._factors)
         return convolve(x, weight, window, grid)
@@ -130,17 +140,14 @@ class Pooling(Sliding):
         self._check_window()
 
     def expand(self, scope: Scope, x: Node) -> Node:
-        return _pooled(x, self.averages, *self._slide(scope, x))
-
-
-def _pooled(x: Node, averages: bool, window: Window, grid: Shape) -> Node:
-    how: Literal["sum", "max"] = "sum" if averages else "max"
-    pooled = pool(x, how, window, grid)
-    if not averages:
-        return pooled
-    if window.overhangs(x.grid, grid):
-        return apply(lambda total, count: total / count, pooled, pool(apply(lambda _: 1, x), how, window, grid))
-    return apply(lambda total: total / math.prod(window.size), pooled)
+        _require_fixed_length(scope, x)
+        window, grid = self._slide(scope, x)
+        if not self.averages:
+            return pool(x, "max", window, grid)
+        sums = pool(x, "sum", window, grid)
+        if window.overhangs(x.grid, grid):
+            return apply(lambda total, count: total / count, sums, pool(apply(lambda _: 1, x), "sum", window, grid))
+        return apply(lambda total: total / math.prod(window.size), sums)
 
 
 class MaxPool2D(Pooling):
@@ -173,8 +180,7 @@ class GlobalPooling(Layer):
 
     def expand(self, scope: Scope, x: Node) -> Node:
         _require_map(scope, x, 2, 1)
-        ones = (1,) * len(x.grid)
-        return flatten(_pooled(x, self.averages, Window(x.grid, x.grid, (0,) * len(ones)), ones))
+        return scope.mean_over_pixels(x) if self.averages else summarise(x, "max")
 
 
 class GlobalAvgPool(GlobalPooling):
@@ -194,6 +200,7 @@ class Flatten(Layer):
     """A map's values in one row, in the order of `x.reshape(len(x), -1)`."""
 
     def expand(self, scope: Scope, x: Node) -> Node:
+        _require_fixed_length(scope, x)
         return flatten(x)
 
 

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from ranvier.backends.native import Crew, Format, NotFiniteError, Program, Store, capacity_for, overrides
 from ranvier.formula import trace
 from ranvier.graph import Graph
-from ranvier.network.examples import Examples, refuse_not_finite
+from ranvier.network.examples import Arrays, Examples, inputs
 from ranvier.network.history import Score
 from ranvier.network.model import Model
 from ranvier.network.state import State
+from ranvier.network.values import refuse_not_finite
+from ranvier.ragged import Rows, Sequences, values_of
 
-Arrays = dict[str, NDArray[Any]]
 _FEW_ROWS = 16
 
 
@@ -32,10 +33,15 @@ def naming_bad_values(arrays: Arrays, label: str = "") -> Iterator[None]:
         raise
 
 
+def _room_for(x: Rows) -> int:
+    """Steps for each sequence. Room that is not used takes no time, so lengths up to a power of four share code."""
+    return 4 ** max(((x.longest - 1).bit_length() + 1) // 2, 3) if isinstance(x, Sequences) else 1
+
+
 class _Ready(NamedTuple):
     key: Hashable
     rows: NDArray[np.float32]
-    call: Callable[[], NDArray[np.float32]]
+    call: Callable[[], list[Any]]
 
 
 class Engine:
@@ -55,11 +61,14 @@ class Engine:
         capacity: int | None,
         ordered: bool = False,
     ) -> Program:
-        key = graph.__name__, details, capacity, overrides.get().vectors, *map(Format.of, arrays.values())
+        steps = _room_for(arrays["x"])
+        key = graph.__name__, details, capacity, steps, overrides.get().vectors, *map(Format.of, arrays.values())
         if key not in self._programs:
             with self._compiling:
                 if key not in self._programs:
-                    self._programs[key] = Program(graph(*details), stores, arrays, capacity, ordered)
+                    self._programs[key] = Program(
+                        graph(self.model.for_steps(steps), *details), stores, arrays, capacity, ordered
+                    )
         return self._programs[key]
 
     def _map(
@@ -70,13 +79,14 @@ class Engine:
         arrays: Arrays,
         threads: int | None = None,
         label: str = "",
-    ) -> list[NDArray[np.float32]]:
+    ) -> list[Any]:
         with naming_bad_values(arrays, label):
             return self._program(graph, details, [weights], arrays, None).map([weights], arrays, threads)
 
-    def predict(self, weights: Store, x: NDArray[Any], threads: int | None) -> NDArray[np.float32]:
-        if len(x) > (_FEW_ROWS if x.ndim == 2 else 1):  # a few images can be worth several threads
-            return self._map(self.model.prediction, (), weights, {"x": x}, threads)[0]
+    def predict(self, weights: Store, x: Rows, threads: int | None) -> Any:
+        # A few images can be worth several threads.
+        if isinstance(x, Sequences) or len(x) > (_FEW_ROWS if x.ndim == 2 else 1):
+            return self._map(Model.prediction, (), weights, inputs(x), threads)[0]
         # A few rows are copied to a call that stands ready, of which each thread that is predicting takes its own.
         key = len(x), x.dtype, weights.version, overrides.get()
         try:
@@ -84,39 +94,43 @@ class Engine:
         except IndexError:
             ready = None
         if ready is None or ready.key != key:
-            arrays = {"x": np.empty(x.shape, x.dtype)}
-            program = self._program(self.model.prediction, (), [weights], arrays, 1 if len(x) == 1 else None)
-            ready = _Ready(key, arrays["x"], program.bind(weights, arrays))
+            arrays: Arrays = {"x": (rows := np.empty(x.shape, x.dtype))}
+            program = self._program(Model.prediction, (), [weights], arrays, 1 if len(x) == 1 else None)
+            ready = _Ready(key, rows, program.bind(weights, arrays))
         try:
             ready.rows[...] = x
-            prediction = ready.call()
+            prediction = ready.call()[0].copy()
         except NotFiniteError:  # `naming_bad_values` would add a third to the time of a row
             refuse_not_finite({"x": x})
             raise
         self._ready.append(ready)
         return prediction
 
-    def activations(self, weights: Store, x: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
-        outputs = self._map(self.model.activations, (), weights, {"x": x})
+    def stepper(self, weights: Store, arrays: Arrays) -> Callable[[], list[Any]]:
+        rows = len(arrays["x"])
+        return self._program(Model.one_step, (), [weights], arrays, 1 if rows == 1 else None).bind(weights, arrays)
+
+    def activations(self, weights: Store, x: Rows) -> dict[str, Any]:
+        outputs = self._map(Model.activations, (), weights, inputs(x))
         return dict(zip(self.model.scope.layers, outputs, strict=True))
 
     def evaluate(self, weights: Store, data: Examples, threads: int | None) -> Score:
-        measures = self._map(self.model.evaluation, (data.targets,), weights, data.arrays, threads, data.label)
-        total = data.arrays["weight"].sum(dtype=np.float64) if data.targets.weighted else len(data)
+        measures = self._map(Model.evaluation, (data.targets,), weights, data.arrays, threads, data.label)
+        total = values_of(data.arrays["weight"]).sum(dtype=np.float64) if data.targets.weighted else len(data)
         return self.score([float(values.sum(dtype=np.float64) / total) for values in measures])
 
     def score(self, means: Sequence[float]) -> Score:
         return Score(float(self._from_mean.evaluate(means[0])), *means[1:])
 
-    def input_gradients(self, weights: Store, data: Examples) -> NDArray[np.float32]:
-        return self._map(self.model.input_gradients, (data.targets,), weights, data.arrays)[0]
+    def input_gradients(self, weights: Store, data: Examples) -> Any:
+        return self._map(Model.input_gradients, (data.targets,), weights, data.arrays)[0]
 
     def gradients(self, weights: Store, data: Examples) -> dict[str, NDArray[np.float32]]:
         found = Store({f"{name}/gradient": shape for name, shape in weights.shapes.items()})
         stores, count = [weights, found], len(data)
-        program = self._program(self.model.gradients, (data.targets,), stores, data.arrays, capacity_for(count), True)
+        program = self._program(Model.gradients, (data.targets,), stores, data.arrays, capacity_for(count), True)
         with Crew() as crew, naming_bad_values(data.arrays):
-            parts, _ = program.steps_for(crew, count, 1, 1.0)
+            parts, _ = program.steps_for(crew, data.arrays, count, 1, 1.0)
             program.run(stores, data.arrays, data.in_turn(), count, self.model.settings, crew, parts)
         self.release()
         return dict(zip(weights.shapes, found.arrays().values(), strict=True))
@@ -127,4 +141,4 @@ class Engine:
 
     def trainer(self, state: State, data: Examples, batch_size: int) -> Program:
         stores, capacity = [state.weights, state.moments], capacity_for(batch_size)
-        return self._program(self.model.training, (data.targets,), stores, data.arrays, capacity, True)
+        return self._program(Model.training, (data.targets,), stores, data.arrays, capacity, True)

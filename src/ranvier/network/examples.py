@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ranvier.backends.native import READABLE, permutation
+from ranvier.backends.native import permutation
 from ranvier.graph import Shape, sizes_text
-from ranvier.losses import BinaryCrossEntropy, CrossEntropy
+from ranvier.losses import CrossEntropy
 from ranvier.network.model import Model, Targets
+from ranvier.network.values import as_numbers, as_sequences, refuse, refuse_unless_below
+from ranvier.ragged import Rows, Sequences, values_of
 
+Arrays = dict[str, Rows]
+Given = ArrayLike | Sequences | Sequence[ArrayLike]
 MOST_ROWS = 2**31 - 1
-_FLOAT_MAX = float(np.finfo(np.float32).max)
-_SCAN_ELEMENTS = 1 << 20
-_TEXT_HINT = "Fill in what is missing, and number any text with np.unique(column, return_inverse=True)."
+MOST_STEPS = 1 << 22
+_EACH_STEP = (
+    "The network ends in a sequence, so it needs a target at each step. For one target a row, end with "
+    "a recurrent layer without sequences=True, a global pooling or Flatten()."
+)
 
 
 @dataclass(frozen=True)
 class Examples:
-    arrays: dict[str, NDArray[Any]]  # x, y and perhaps weight, under the names of the graph's inputs
+    arrays: Arrays  # x, y and perhaps length and weight, under the names of the graph's inputs
     label: str  # put before an array's name in a message
     kept: NDArray[np.int32] | None = None  # the rows whose weight is not zero, if there are weights
 
@@ -39,38 +45,47 @@ class Examples:
 
     @property
     def targets(self) -> Targets:
-        return Targets(self.arrays["y"].shape[1:], "weight" in self.arrays)
+        y = values_of(self.arrays["y"])
+        return Targets(y.shape[1:][-1:], "weight" in self.arrays)
 
 
-def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
-    if type(values) is not np.ndarray:
-        if hasattr(values, "toarray"):
-            raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-        if hasattr(values, "filled") and np.ma.is_masked(values):
-            raise ValueError(f"{name} has masked values. Fill them in, or drop their rows.")
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array.dtype in READABLE:
-        return array
-    if array.dtype.kind in "iufO" and array.ndim:
-        try:
-            with np.errstate(over="ignore"):
-                return array.astype(np.float32)
-        except (TypeError, ValueError, OverflowError):
-            wrong = ~np.vectorize(lambda cell: isinstance(cell, Real | np.bool_), [bool])(array)
-            _refuse(name, array, wrong, f"Every value must be a number. {_TEXT_HINT}")
-    found = f"{array.dtype.name} values such as {array.flat[0]}" if array.ndim and array.size else repr(values)
-    hint = f" {_TEXT_HINT}" if array.dtype.kind in "US" else ""
-    raise TypeError(f"{name} must be an array of real numbers, not {found}.{hint}")
-
-
-def features(model: Model, x: ArrayLike, name: str = "x") -> NDArray[Any]:
-    shape = model.input_shape
-    array = _with_lone_feature(as_numbers(name, x), shape)
-    if array.ndim and not len(array):
+def features(model: Model, x: Given, name: str = "x") -> Rows:
+    rows = _sequences(model, x, name) if model.ragged else _array(model.input_shape, x, name)
+    if not len(rows):
         raise ValueError(f"{name} has no rows.")
+    if len(rows) > MOST_ROWS:
+        raise ValueError(f"{name} has {len(rows):,} rows, and the limit is {MOST_ROWS:,}.")
+    check_ids(model, name, rows)
+    return rows
+
+
+def _sequences(model: Model, x: Given, name: str) -> Sequences:
+    if isinstance(x, list | tuple) and not x:
+        raise ValueError(f"{name} has no rows.")
+    rows, width = as_sequences(name, x), model.input_shape[1]
+    if not rows.longest:
+        return Sequences(np.empty((0, width), rows.values.dtype), rows.lengths)
+    if rows.values.shape[1] != width:
+        raise ValueError(
+            f"{name} has {rows.values.shape[1]} features at each step, but the network takes (rows, steps, {width}). "
+            "For a single sequence, pass [x]."
+        )
+    if rows.longest > MOST_STEPS:
+        raise ValueError(f"{name} has a sequence of {rows.longest:,} steps, and the limit is {MOST_STEPS:,}.")
+    return rows
+
+
+def _array(shape: Shape, x: Given, name: str) -> NDArray[Any]:
+    try:
+        array = _with_lone_feature(as_numbers(name, x), shape)
+    except ValueError as error:
+        if len(shape) == 2 and "rectangular" in str(error):
+            raise ValueError(
+                f"{error} For sequences of different lengths, use input_shape=(None, {shape[1]})."
+            ) from None
+        raise
+    if array.ndim and not len(array):
+        return array
     if array.shape[1:] != shape:
         hint = ""
         if shape in (array.shape, (*array.shape, 1)):
@@ -80,8 +95,6 @@ def features(model: Model, x: ArrayLike, name: str = "x") -> NDArray[Any]:
         elif array.ndim > 1 and array[0].size == math.prod(shape):
             hint = f" Use x.reshape(len(x), {-1 if len(shape) == 1 else _listed(shape)})."
         raise ValueError(f"{name} has shape {array.shape}, but the network takes (rows, {_listed(shape)}).{hint}")
-    if len(array) > MOST_ROWS:
-        raise ValueError(f"{name} has {len(array):,} rows, and the limit is {MOST_ROWS:,}.")
     return _evenly_spaced(array)
 
 
@@ -99,67 +112,78 @@ def _evenly_spaced(array: NDArray[Any]) -> NDArray[Any]:
     return array.reshape(len(array), -1).reshape(array.shape) if array.ndim > 2 else array
 
 
-def examples(model: Model, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None = None, label: str = "") -> Examples:
-    arrays = {"x": features(model, x, f"{label}x")}
-    count = len(arrays["x"])
-    arrays["y"] = _targets(model, f"{label}y", _per_row(f"{label}y", y, count))
-    if weight is None:
+def check_ids(model: Model, name: str, x: Rows) -> None:
+    if (most := model.scope.most_id) is not None:
+        refuse_unless_below(name, x, most + 1, f"With {most + 1:,} entries, ids are whole numbers from 0 to {most:,}.")
+
+
+def inputs(x: Rows) -> Arrays:
+    """Under the names of the graph's inputs."""
+    return {"x": x, "length": x.lengths} if isinstance(x, Sequences) else {"x": x}
+
+
+def examples(model: Model, x: Given, y: Given, weight: ArrayLike | None = None, label: str = "") -> Examples:
+    arrays = inputs(rows := features(model, x, f"{label}x"))
+    arrays["y"] = targets = _targets(model, f"{label}y", y, rows)
+    # A row's loss is a mean over its steps, so this makes every step count the same.
+    steps = targets.lengths if isinstance(targets, Sequences) else None
+    if weight is None and steps is None:
         return Examples(arrays, label)
+    if steps is not None and not steps.any():
+        raise ValueError(f"Every sequence in {label}x is empty, so there are no steps to use.")
     name = f"{label}sample_weight"
-    weights = _per_row(name, weight, count).astype(np.float64)
-    if weights.size != count:
-        raise ValueError(f"{name} has shape {weights.shape}, but needs one number for each row.")
-    weights = weights.reshape(count)
-    _refuse(name, weights, ~(np.isfinite(weights) & (weights >= 0)), "Weights must be finite and at least 0.")
-    rows = np.flatnonzero(weights).astype(np.int32)
-    if not len(rows):
+    weights = np.ones(len(rows)) if weight is None else _weights(name, weight, len(rows))
+    weights *= 1 if steps is None else steps
+    kept = np.flatnonzero(weights).astype(np.int32)
+    if not len(kept):
         raise ValueError(f"Every {name} is 0, so there are no rows to use.")
     # With a mean of 1, a batch's plain mean estimates the weighted mean of all rows without bias, at any batch size.
     weights /= weights.max()
-    arrays["weight"] = (weights / weights[rows].mean()).astype(np.float32)
-    return Examples(arrays, label, rows)
+    arrays["weight"] = (weights / weights[kept].mean()).astype(np.float32)
+    return Examples(arrays, label, kept)
 
 
-def _per_row(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
-    array = as_numbers(name, values)
-    if array.shape[:1] != (count,):
-        raise ValueError(f"{name} has shape {array.shape}, but x has {count:,} rows.")
-    return array
+def _weights(name: str, given: ArrayLike, count: int) -> NDArray[np.float64]:
+    weights = as_numbers(name, given).astype(np.float64)
+    if weights.shape[:1] != (count,):
+        raise ValueError(f"{name} has shape {weights.shape}, but x has {count:,} rows.")
+    if weights.size != count:
+        raise ValueError(f"{name} has shape {weights.shape}, but needs one number for each row.")
+    weights = weights.reshape(count)
+    refuse(name, weights, ~(np.isfinite(weights) & (weights >= 0)), "Weights must be finite and at least 0.")
+    return weights
 
 
-def _targets(model: Model, name: str, y: NDArray[Any]) -> NDArray[Any]:
-    shape, width = model.output_shape, model.output_shape[-1]
-    if isinstance(model.loss, CrossEntropy) and y.shape[1:] in ((), (1,)):
-        labels = y if y.ndim == 1 else y[:, 0]
-        # Seen as unsigned, a negative label is a huge one, so one pass finds both.
-        unsigned = labels.view(f"u{labels.itemsize}")
-        if labels.dtype.kind == "f" or int(unsigned.max()) >= min(width, 1 << 8 * labels.itemsize - 1):
-            wrong = ~((labels >= 0) & (labels < width) & (labels == np.floor(labels)))
-            _refuse(name, labels, wrong, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
-        return labels
-    y = _evenly_spaced(_with_lone_feature(y, shape))
-    if y.shape[1:] != shape:
-        raise ValueError(f"{name} has shape {y.shape}, but the network has {sizes_text(shape)} outputs for each row.")
-    if isinstance(model.loss, BinaryCrossEntropy | CrossEntropy) and not (y.min() >= 0 and y.max() <= 1):
-        _refuse(name, y, ~((y >= 0) & (y <= 1)), "Under a cross-entropy loss, targets lie from 0 to 1.")
-    if isinstance(model.loss, CrossEntropy):
-        sums = y.sum(axis=1, dtype=np.float64)
-        _refuse(f"The sum of {name}", sums, abs(sums - 1) > 1e-3, "Each row of class probabilities must add up to 1.")
+def _targets(model: Model, name: str, given: Any, x: Rows) -> Rows:
+    *grid, width = shape = model.output_shape
+    y: Rows = as_sequences(name, given) if isinstance(x, Sequences) and grid else as_numbers(name, given)
+    if (len(y) if values_of(y).ndim else None) != len(x):
+        found = f"{len(y):,} sequences" if isinstance(y, Sequences) else f"shape {y.shape}"
+        raise ValueError(f"{name} has {found}, but x has {len(x):,} rows.")
+    takes_labels = isinstance(model.loss, CrossEntropy)
+    if isinstance(y, Sequences) and isinstance(x, Sequences):
+        for row in np.flatnonzero(y.lengths != x.lengths)[:1]:
+            raise ValueError(
+                f"{name}[{row}] has {y.lengths[row]} steps, but that row of x has {x.lengths[row]}. {_EACH_STEP}"
+            )
+        y = Sequences(y.values, x.lengths, y.starts)
+        found_shape, row_shape = (len(y), None, y.values.shape[1]), (*grid, y.values.shape[1])
+    else:
+        found_shape = y.shape
+        y = _evenly_spaced(_with_lone_feature(y, (*grid, 1)))
+        row_shape = y.shape[1:]
+    if takes_labels and row_shape == (*grid, 1):
+        y = y if grid else values_of(y)[:, 0]
+        refuse_unless_below(name, y, width, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
+        return y
+    if row_shape != shape:
+        outputs, hint = sizes_text(model.shown(shape)), f" {_EACH_STEP}" * (len(grid) == 1)
+        raise ValueError(f"{name} has shape {found_shape}, but the network has {outputs} outputs for each row.{hint}")
+    values = values_of(y)
+    if model.loss.link != "linear" and not (values.min(initial=0) >= 0 and values.max(initial=0) <= 1):
+        refuse(name, y, ~((values >= 0) & (values <= 1)), "Under a cross-entropy loss, targets lie from 0 to 1.")
+    if takes_labels:
+        sums = values.sum(axis=-1, dtype=np.float64)
+        named = y.with_values(sums) if isinstance(y, Sequences) else sums
+        refuse(f"The sum of {name}", named, abs(sums - 1) > 1e-3, "Each row of class probabilities must add up to 1.")
     return y
-
-
-def _refuse(name: str, values: NDArray[Any], wrong: NDArray[np.bool_], rule: str, first_row: int = 0) -> None:
-    if wrong.any():
-        row, *columns = index = np.unravel_index(wrong.argmax(), wrong.shape)
-        place = ", ".join(map(str, (first_row + row, *columns)))
-        raise ValueError(f"{name}[{place}] is {values[index]}. {rule}") from None
-
-
-def refuse_not_finite(arrays: dict[str, NDArray[Any]], label: str = "") -> None:
-    """Name the first value that float32 cannot hold."""
-    for name, array in arrays.items():
-        size = max(1, _SCAN_ELEMENTS // array[0].size)
-        for start in range(0, len(array), size) if array.dtype.kind == "f" else ():
-            some = array[start : start + size]
-            rule = "Values must be finite and within float32's range: fill them in, or drop their rows."
-            _refuse(label + name, some, ~(abs(some) <= _FLOAT_MAX), rule, start)

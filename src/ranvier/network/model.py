@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -16,13 +16,18 @@ from ranvier.graph import (
     Graph,
     Input,
     Node,
+    Reshape,
+    Scan,
     Setting,
     Shape,
+    Summary,
     Variable,
+    Windowed,
     apply,
     apply_many,
-    flatten,
     gradients,
+    join,
+    reduce,
     total,
 )
 from ranvier.layers import Activation, Layer, Mode, Parameter, Scope
@@ -39,7 +44,7 @@ _CLIP_NORM, _CLIP_VALUE = Setting("clip_norm"), Setting("clip_value")
 class Targets(NamedTuple):
     """The form of the data that a loss is given."""
 
-    shape: Shape
+    features: Shape  # none for one class number a row
     weighted: bool
 
 
@@ -52,14 +57,15 @@ class Model:
     l1: float = 0.0
     l2: float = 0.0
     frozen: tuple[str, ...] = ()
+    ragged: bool = False  # sequences have any length, up to that in `input_shape`
 
     def __post_init__(self) -> None:
-        if isinstance(self.loss, CrossEntropy) and len(self.output_shape) > 1:
+        if isinstance(self.loss, CrossEntropy) and len(self.output_shape) > 2:
             raise ValueError(
                 f"cross_entropy needs an output for each class, and the last layer gives a map of shape "
                 f"{self.output_shape}. End with Flatten() or GlobalAvgPool(), and then Dense."
             )
-        if isinstance(self.loss, CrossEntropy) and self.output_shape == (1,):
+        if isinstance(self.loss, CrossEntropy) and self.output_shape[-1] == 1:
             raise ValueError(
                 "cross_entropy needs an output for each class, and the last layer has one. "
                 "Give it more units, or use loss='binary_cross_entropy'."
@@ -78,7 +84,20 @@ class Model:
 
     def definition(self) -> dict[str, Any]:
         """The arguments of `define`."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        given = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "ragged"}
+        return given | {"input_shape": self.shown(self.input_shape)}
+
+    def shown(self, shape: Shape) -> tuple[Any, ...]:
+        """With None for a length that is free."""
+        return (None, shape[1]) if self.ragged and len(shape) == 2 else shape
+
+    def for_steps(self, steps: int) -> Model:
+        """With room for sequences this long."""
+        return replace(self, input_shape=(steps, self.input_shape[1])) if self.ragged else self
+
+    @property
+    def state_size(self) -> int:
+        return sum(node.shape[0] for node in self.scope.carried_out)
 
     @cached_property
     def scope(self) -> Scope:
@@ -114,25 +133,47 @@ class Model:
         values |= {_CLIP_NORM: optimizer.clip_norm or 0.0, _CLIP_VALUE: optimizer.clip_value or 0.0}
         return self._expand(Mode.TRAIN)[0].settings | {setting.name: value for setting, value in values.items()}
 
-    def _expand(self, mode: Mode, for_loss: bool = False) -> tuple[Scope, Input, Node]:
+    def _expand(self, mode: Mode, for_loss: bool = False, state: Node | None = None) -> tuple[Scope, Input, Node]:
         """A loss takes logits, so a last activation that it would apply itself is left out for it."""
         *layers, last = self.layers
         if for_loss and isinstance(last, Affine | Activation) and last.activation == self.loss.link:
             last = replace(last, activation="linear")  # type: ignore[type-var]
-        scope, x = Scope(mode, self.frozen), Input("x", self.layers[0].takes_missing, shape=self.input_shape)
+        x = Input("x", self.layers[0].takes_missing, self.ragged, shape=self.input_shape)
+        scope = Scope(mode, x, self.frozen, state)
         return scope, x, scope.chain([*layers, last], x)
 
     def prediction(self) -> Graph:
         return Graph({"prediction": activate(self.loss.link, self._expand(Mode.PREDICT, for_loss=True)[2])})
+
+    def one_step(self) -> Graph:
+        """From a step and the `state` before it, to the prediction and the state after it."""
+        nodes = self.prediction().nodes()
+        if not self.state_size or any(
+            isinstance(node, Windowed | Summary | Reshape) or (isinstance(node, Scan) and node.reverse)
+            for node in nodes
+        ):
+            raise ValueError(
+                "A stream needs a recurrent layer, and no layer that looks at other steps: "
+                "no Bidirectional, convolution, pooling or Flatten."
+            )
+        short = replace(self, input_shape=(1, self.input_shape[1]), ragged=False)
+        scope, _, outputs = short._expand(Mode.PREDICT, True, Input("state", shape=(self.state_size,)))
+        return Graph({"prediction": activate(self.loss.link, outputs), "state": join(*scope.carried_out)})
 
     def activations(self) -> Graph:
         return Graph({name: placed.output for name, placed in self.scope.layers.items()})
 
     def _measures(self, scope: Scope, outputs: Node, targets: Targets) -> dict[str, Node]:
         """For each row: its loss and, under a classification loss, its accuracy, times its weight."""
-        outputs, y, weight = flatten(outputs), flatten(Input("y", shape=targets.shape)), Input("weight")
-        loss = apply(lambda own, *added: sum(added, own), self.loss.per_row(outputs, y), *scope.losses)
-        measures = {"loss": loss, "accuracy": self.loss.accuracy(outputs, y)}
+
+        def per_row(node: Node) -> Node:
+            return reduce(scope.mean_over_pixels(node), "features") if node.grid else node
+
+        shape = outputs.grid + targets.features
+        y, weight = Input("y", ragged=self.ragged and bool(outputs.grid), shape=shape), Input("weight")
+        loss = apply(lambda own, *added: sum(added, own), *map(per_row, [self.loss.per_row(outputs, y), *scope.losses]))
+        accuracy = self.loss.accuracy(outputs, y)
+        measures = {"loss": loss, "accuracy": accuracy and per_row(accuracy)}
         return {
             name: apply(lambda value, weight: ops.where(weight > 0, value * weight, 0), node, weight)
             if targets.weighted
@@ -152,17 +193,13 @@ class Model:
         return Graph({"gradient": gradients(loss, [x]).get(x) or apply(lambda x: 0, x)})
 
     def _backward(self, mode: Mode, targets: Targets) -> tuple[Scope, dict[str, Node], dict[Parameter, Node]]:
-        """The batch's summed measures, and the gradient of its loss and penalties in each weight that has one."""
+        """The batch's summed measures, and the gradient of its loss in each weight that has one."""
         scope, _, outputs = self._expand(mode, for_loss=True)
         sums = {name: total(node) for name, node in self._measures(scope, outputs, targets).items()}
         loss = apply(lambda total, rows: self.loss.from_mean(total / rows), sums["loss"], ROWS)
         learning = [each for each in scope.parameters.values() if each.learned and each.layer not in self.frozen]
         found = gradients(loss, [parameter.variable for parameter in learning])
-        return scope, sums, {
-            parameter: self._penalised(parameter, found[parameter.variable])
-            for parameter in learning
-            if parameter.variable in found
-        }  # fmt: skip
+        return scope, sums, {each: found[each.variable] for each in learning if each.variable in found}
 
     def _penalised(self, parameter: Parameter, gradient: Node) -> Node:
         def add(gradient: Scalar, weight: Scalar, l1: Scalar, l2: Scalar) -> Scalar:
@@ -175,10 +212,12 @@ class Model:
     def gradients(self, targets: Targets) -> Graph:
         """Writes each weight's gradient to the variable `name/gradient`."""
         _, sums, found = self._backward(Mode.MEASURE, targets)
-        return Graph({"loss": sums["loss"]}, {_beside(each, "gradient"): node for each, node in found.items()})
+        updates = {_beside(each, "gradient"): self._penalised(each, node) for each, node in found.items()}
+        return Graph({"loss": sums["loss"]}, updates)
 
     def training(self, targets: Targets) -> Graph:
-        scope, sums, found = self._backward(Mode.TRAIN, targets)
+        scope, sums, plain = self._backward(Mode.TRAIN, targets)
+        found = {parameter: self._penalised(parameter, gradient) for parameter, gradient in plain.items()}
         if not found:
             raise ValueError(
                 "No weight can learn: each is frozen or lies before an activation with no slope, such as 'step'."
@@ -191,7 +230,11 @@ class Model:
         updates = dict(scope.updates)
         for parameter, gradient in found.items():
             variables = [parameter.variable, *(_beside(parameter, slot) for slot in self.optimizer.slots)]
-            new = apply_many(partial(self._update, parameter), gradient, STEP, RATE, _DECAY, *variables)
+            if parameter.sparse:
+                rule, operands = partial(_unless_unused, partial(self._update, parameter)), [plain[parameter], gradient]
+            else:
+                rule, operands = partial(self._update, parameter), [gradient]
+            new = apply_many(rule, *operands, STEP, RATE, _DECAY, *variables)
             updates |= zip(variables, new, strict=True)
         return Graph(sums, updates)
 
@@ -204,6 +247,12 @@ class Model:
         if self.optimizer.decoupled_decay and parameter.penalty_factor:
             direction += parameter.penalty_factor * decay * weight
         return weight - parameter.rate_factor * rate * direction, *slots
+
+
+def _unless_unused(update: Callable[..., Sequence[Scalar]], plain: Scalar, *arguments: Scalar) -> list[Scalar]:
+    """The variables, which are the last arguments, change only where the loss itself has a gradient."""
+    new = update(*arguments)
+    return [ops.where(plain == 0, old, value) for old, value in zip(arguments[-len(new) :], new, strict=True)]
 
 
 def _beside(parameter: Parameter, suffix: str) -> Variable:
@@ -225,7 +274,7 @@ def _within_norm(found: dict[Parameter, Node]) -> dict[Parameter, Node]:
 
 def define(
     layers: Iterable[Layer],
-    input_shape: int | Sequence[int],
+    input_shape: int | Sequence[int | None],
     loss: LossLike,
     optimizer: str | Optimizer,
     l1: float,
@@ -234,7 +283,8 @@ def define(
 ) -> Model:
     """Check a definition, from the user or from a file."""
     sizes = input_shape if isinstance(input_shape, Sequence) else [input_shape]
-    shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in sizes)
+    ragged = len(sizes) == 2 and sizes[0] is None
+    shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in ((1, sizes[1]) if ragged else sizes))
     if not 1 <= len(shape) <= 3:
         raise ValueError(
             f"input_shape must be one row's: (features,), (time, features) or (height, width, channels), not {shape}. "
@@ -246,7 +296,7 @@ def define(
         )
     penalties = checks.non_negative("l1", l1), checks.non_negative("l2", l2)
     model = Model(
-        as_layers(layers), shape, losses.resolve(loss), optimizers.resolve(optimizer), *penalties, tuple(frozen)
+        as_layers(layers), shape, losses.resolve(loss), optimizers.resolve(optimizer), *penalties, tuple(frozen), ragged
     )
     for name in model.frozen:
         checks.one_of("layer", name, model.scope.layers)

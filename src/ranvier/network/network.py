@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ranvier import checks, optimizers
 from ranvier.backends.native import Store
 from ranvier.files import PathLike
-from ranvier.graph import Shape, sizes_text
+from ranvier.graph import sizes_text
 from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
@@ -22,14 +22,17 @@ from ranvier.machine import require_memory
 from ranvier.network import file, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
-from ranvier.network.examples import Examples, as_numbers, examples, features, refuse_not_finite
+from ranvier.network.examples import Examples, Given, examples, features
 from ranvier.network.history import Epoch, History, Score
 from ranvier.network.model import Model, define
 from ranvier.network.state import State
 from ranvier.network.stopping import Stopping
+from ranvier.network.streaming import Stream
 from ranvier.network.summary import count_parameters, summarise
 from ranvier.network.training import Course, DivergenceError, Run
+from ranvier.network.values import as_numbers, refuse_not_finite
 from ranvier.optimizers import Optimizer
+from ranvier.ragged import Sequences
 
 Weights = dict[str, NDArray[np.float32]]
 _TOO_LARGE = "Use fewer or narrower layers."
@@ -46,7 +49,7 @@ class Network:
     def __init__(
         self,
         layers: Iterable[Layer],
-        input_shape: int | Sequence[int],
+        input_shape: int | Sequence[int | None],
         loss: LossLike,
         optimizer: str | Optimizer = "adam",
         *,
@@ -122,12 +125,13 @@ class Network:
         return {name: placed.layer for name, placed in self.model.scope.layers.items()}
 
     @property
-    def input_shape(self) -> Shape:
-        return self.model.input_shape
+    def input_shape(self) -> tuple[Any, ...]:
+        """A row's. Sequences of any length have None for their steps."""
+        return self.model.shown(self.model.input_shape)
 
     @property
-    def output_shape(self) -> Shape:
-        return self.model.output_shape
+    def output_shape(self) -> tuple[Any, ...]:
+        return self.model.shown(self.model.output_shape)
 
     @property
     def loss(self) -> Loss:
@@ -201,13 +205,13 @@ class Network:
 
     def fit(
         self,
-        x: ArrayLike,
-        y: ArrayLike,
+        x: Given,
+        y: Given,
         epochs: int | None = None,
         batch_size: int | None = 32,
         *,
         sample_weight: ArrayLike | None = None,
-        validation: Sequence[ArrayLike] | None = None,
+        validation: Sequence[Any] | None = None,
         patience: int | None = None,
         monitor: str = "loss",
         time_limit: float | None = None,
@@ -236,7 +240,10 @@ class Network:
         stopping.check(has_accuracy=model.loss.link != "linear")
         size = len(data) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data))
         placed = model.scope.layers.values()
-        if size == 1 and any(isinstance(each.layer, BatchNorm) and each.output.pixels == 1 for each in placed):
+        if size == 1 and any(
+            isinstance(each.layer, BatchNorm) and each.output.pixels == 1 and not (model.ragged and each.output.grid)
+            for each in placed
+        ):
             warnings.warn("In batches of one row, BatchNorm passes nothing on. Use LayerNorm.", stacklevel=2)
         course = Course(
             data,
@@ -251,7 +258,7 @@ class Network:
         )
         return self._run(course)
 
-    def _validation(self, arrays: Sequence[ArrayLike]) -> Examples:
+    def _validation(self, arrays: Sequence[Any]) -> Examples:
         if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
             raise TypeError("validation must be (x, y) or (x, y, sample_weight).")
         return examples(self.model, arrays[0], arrays[1], arrays[2] if len(arrays) > 2 else None, "validation ")
@@ -283,21 +290,27 @@ class Network:
         if not theirs <= ours:
             self.save(path)
 
-    def predict(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float32]:
-        """Shape (rows, outputs): probabilities under a cross-entropy loss, otherwise values."""
-        return self._engine.predict(self._state.predicting, features(self.model, x), _check_threads(threads))
+    def predict(self, x: Given, *, threads: int | None = None) -> Any:
+        """Shape (rows, *output_shape): probabilities under a cross-entropy loss, otherwise values."""
+        rows = features(self.model, x)
+        return _like(x, self._engine.predict(self._state.predicting, rows, _check_threads(threads)))
+
+    def stream(self, rows: int = 1) -> Stream:
+        """Predicts `rows` sequences a step at a time, carrying the recurrent state from each step to the next."""
+        return Stream(self._engine, self._state.predicting, rows)
 
     def evaluate(
-        self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, threads: int | None = None
+        self, x: Given, y: Given, sample_weight: ArrayLike | None = None, *, threads: int | None = None
     ) -> Score:
         data = examples(self.model, x, y, sample_weight)
         return self._engine.evaluate(self._state.predicting, data, _check_threads(threads))
 
-    def activations(self, x: ArrayLike) -> dict[str, NDArray[np.float32]]:
+    def activations(self, x: Given) -> dict[str, Any]:
         """Each layer's output, as in prediction."""
-        return self._engine.activations(self._state.predicting, features(self.model, x))
+        outputs = self._engine.activations(self._state.predicting, features(self.model, x))
+        return {name: _like(x, output) for name, output in outputs.items()}
 
-    def gradients(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Weights:
+    def gradients(self, x: Given, y: Given, sample_weight: ArrayLike | None = None) -> Weights:
         """The gradient of the loss and penalties in each of `weights`, with all the rows as one batch.
 
         Dropout is off. BatchNorm uses these rows' statistics. Running statistics get zeros, as do weights that
@@ -305,9 +318,9 @@ class Network:
         """
         return self._engine.gradients(self._state.predicting, examples(self.model, x, y, sample_weight))
 
-    def input_gradients(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float32]:
+    def input_gradients(self, x: Given, y: Given) -> Any:
         """The gradient of each row's own loss in that row of x, as in prediction."""
-        return self._engine.input_gradients(self._state.predicting, examples(self.model, x, y))
+        return _like(x, self._engine.input_gradients(self._state.predicting, examples(self.model, x, y)))
 
     def summary(self) -> None:
         """Print the layers and their sizes. `str(network)` is the same text."""
@@ -346,6 +359,13 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_contents, (self._describe(True, {}),), {"metadata": self.metadata}
+
+
+def _like(x: Given, result: Any) -> Any:
+    """Sequences come back as an array if they were given as one."""
+    if isinstance(result, Sequences) and not isinstance(x, Sequences | list | tuple):
+        return result.values.reshape(len(result), result.longest, result.values.shape[1])
+    return result
 
 
 def _check_callbacks(callbacks: Any) -> list[Any]:

@@ -21,6 +21,7 @@ _CLASSES: dict[str, type] = {
         optimizers.CustomOptimizer,
         *(schedules.ExponentialDecay, schedules.StepDecay, schedules.LinearDecay, schedules.CosineDecay),
         *(schedules.OneCycle, schedules.CustomSchedule),
+        layers.TracedCell,
         Formula,
     )
 }

@@ -21,12 +21,17 @@ def _detail(layer: Layer) -> str:
 
 
 def summarise(model: Model) -> str:
-    rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.input_shape), "")]
+    rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.shown(model.input_shape)), "")]
     for name, placed in model.scope.layers.items():
         count = count_parameters(model, name)
         detail = ", ".join(filter(None, [_detail(placed.layer), "frozen" * (name in model.frozen)]))
         rows.append(
-            ("  " * len(placed.inside) + name, detail, sizes_text(placed.output.shape), f"{count:,}" if count else "")
+            (
+                "  " * len(placed.inside) + name,
+                detail,
+                sizes_text(model.shown(placed.output.shape)),
+                f"{count:,}" if count else "",
+            )
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [

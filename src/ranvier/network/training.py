@@ -142,7 +142,9 @@ class Run:
         epoch_steps, stopped = -(-len(order) // size), None
         while position.rows_done < len(order) and not (stopped := self._outside_reason()):
             start = position.rows_done
-            parts, steps = program.steps_for(crew, size, -(-(len(order) - start) // size), self._seconds_to_spend())
+            parts, steps = program.steps_for(
+                crew, data.arrays, size, -(-(len(order) - start) // size), self._seconds_to_spend()
+            )
             rows, counted = order[start : start + steps * size], np.arange(steps)
             rate = rates((start // size + counted) / epoch_steps)
             settings = engine.model.settings | {STEP.name: counted + (position.optimizer_step + 1), RATE.name: rate}

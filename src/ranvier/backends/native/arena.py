@@ -3,14 +3,17 @@
 import math
 from dataclasses import dataclass
 
+from ranvier.backends.native import scanning, scattering
 from ranvier.backends.native.fusion import Kernel, Kind
 from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.plan import PRIVATE, Plan
+from ranvier.backends.native.steps import Woven
 from ranvier.backends.native.team import SIGNAL_FLOATS
 from ranvier.backends.native.tiles import PARKED_ROWS
 from ranvier.backends.native.views import PANEL, Layout, round_up
+from ranvier.backends.native.weaving import Unfold
 from ranvier.backends.native.winograd import AtPoints, PatchConvolve
-from ranvier.graph import Convolve, Form, Node, Product, Reshape, Windowed
+from ranvier.graph import Convolve, Cut, Form, Join, Node, Product, Reshape, Scan, Scatter, Windowed
 
 FAULT_OFFSET = SIGNAL_FLOATS  # a word that is set when an input is not finite
 
@@ -34,6 +37,7 @@ class Arena:
         self.part_size = PARKED_ROWS * max(map(plan.tile_width_of, plan.kernels))
         self.values: dict[Node, Buffer] = {}
         self.pieces: dict[Node, Buffer] = {}  # of sums that are taken by shards or slices
+        self.slots: dict[Node, int] = {}  # where each Scatter's start, in a part's scratch
         for node, kernel in plan.producer.items():
             if not plan.readers[node] or node.grid:
                 continue
@@ -53,6 +57,14 @@ class Arena:
                 self.pieces[root] = self._take(
                     Layout.of(root.shape, plan.capacity), False, -(-split.size // split.granule)
                 )
+            elif isinstance(root, Scatter):
+                self.slots[root] = self.part_size
+                self.part_size += sum(scattering.room(root, plan.most_rows(kernel)))
+        self.steps_offset = self.part_size
+        if plan.woven:
+            self.part_size += max(
+                Woven.size(plan.most_rows(each), node.pixels) for node, each in plan.producer.items() if node.grid
+            )
         self.part_size = self._place_maps(plan, self.part_size, in_part=True)
         self.shared_size = round_up(self._place_maps(plan, self.shared_size, in_part=False), 2 * PANEL)
 
@@ -101,11 +113,16 @@ def _transposed_size(kernel: Kernel, tile_width: int) -> int:
     return round_up(root.operands[0].shape[-1], PANEL) * tile_width if is_transposed else 0
 
 
-def _canvas_size(kernel: Kernel, images: int) -> int:
-    if not kernel.works_on_images or kernel.kind is Kind.OUTPUT:
-        return 0
-    if isinstance(kernel.root, PatchConvolve):
-        return sum(layout.size for layout in kernel.root.patches.room(images, kernel.root.form))
-    if isinstance(kernel.root, Windowed):
-        return Geometry.of(kernel.root).canvas_layout(images).size
-    return images * math.prod(kernel.root.shape) + PANEL if isinstance(kernel.root, Reshape) else 0
+def _canvas_size(kernel: Kernel, rows: int) -> int:
+    match None if kernel.kind in (Kind.OUTPUT, Kind.TOTAL) else kernel.root:
+        case PatchConvolve() as node:
+            return sum(layout.size for layout in node.patches.room(rows, node.form))
+        case Windowed() as node:
+            return Geometry.of(node).canvas_layout(rows).size
+        case Scan() as node:
+            return sum(layout.size for layout in scanning.room(node, rows))
+        case Unfold() as node:
+            return (node.pixels + node.window.size[0]) * min(each.shape[-1] for each in (node, *node.operands)) + PANEL
+        case Reshape() | Join() | Cut() as node:
+            return rows * sum(math.prod(operand.shape) for operand in node.operands) + 2 * PANEL
+    return 0

@@ -5,10 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.narrow import stored_shape
@@ -18,8 +17,9 @@ from ranvier.backends.native.threads import YIELD_CORE
 from ranvier.backends.native.values import Int, Pointer
 from ranvier.backends.native.views import Layout, View
 from ranvier.graph import Shape, Variable
+from ranvier.ragged import Rows, Sequences, values_of
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = Mapping[str, Rows]
 
 
 class Header(NamedTuple):
@@ -39,6 +39,7 @@ class Signature:
     outputs: Sequence[str]
     settings: Sequence[str]
     ordered: bool
+    ragged: Sequence[str]  # the inputs that are Sequences
 
     def words(self) -> list[object]:
         return [
@@ -46,6 +47,8 @@ class Signature:
             *(("store", number) for number in range(len(self.stores))),
             *((field, name) for name in self.inputs for field in ("input", "row stride", "column stride")),
             *(("output", name) for name in self.outputs),
+            *(("starts", name) for name in self.ragged),
+            *(("lengths", "output starts") if self.ragged else ()),
         ]
 
     def pack(
@@ -55,7 +58,7 @@ class Signature:
         header: Header,
         stores: Sequence[Store],
         inputs: Arrays,
-        outputs: Sequence[NDArray[np.float32]],
+        outputs: Sequence[Rows],
     ) -> bytes:
         """Values in the order of `words`. Compiled code trusts them, so they are checked against what it assumes."""
         words = [arena, parts, YIELD_CORE, *header]
@@ -63,13 +66,25 @@ class Signature:
             if store.shapes != shapes:
                 raise ValueError("The program was compiled for other variables.")
             words.append(store.address)
-        for name, expected in self.inputs.items():
-            array = inputs[name]
-            if (array.shape[1:], Format.of(array)) != expected or len(array) < header.rows:
+        for name, (shape, form) in self.inputs.items():
+            rows, is_ragged = inputs[name], name in self.ragged
+            array = values_of(rows)
+            found = isinstance(rows, Sequences), array.shape[1:], Format.of(array)
+            if found != (is_ragged, shape[is_ragged:], form) or len(rows) < header.rows:
                 raise ValueError(f"The program was compiled for another kind of array than this {name}.")
             words += array.ctypes.data, array.strides[0], column_stride(array)
-        words += [output.ctypes.data for output in outputs]
+        words += [values_of(output).ctypes.data for output in outputs]
+        if self.ragged:
+            words += self._places([inputs[name] for name in self.ragged], outputs)
         return struct.pack(f"{len(words)}q", *words)
+
+    @staticmethod
+    def _places(inputs: Sequence[Rows], outputs: Sequence[Rows]) -> list[int]:
+        given, made = ([each for each in rows if isinstance(each, Sequences)] for rows in (inputs, outputs))
+        lengths = given[0].lengths
+        if not all(each.lengths is lengths or np.array_equal(each.lengths, lengths) for each in given + made):
+            raise ValueError("The sequences in a row must all have one length.")
+        return [array.ctypes.data for array in (*(each.starts for each in given), lengths, (made or given)[0].starts)]
 
 
 class Arguments:
@@ -103,7 +118,8 @@ class Arguments:
             form.dtype.itemsize if form.packed else self.int(("column stride", name)),
         )
         order = self.pointer("order") if self.signature.ordered else None
-        return Source(self.code, form, self.pointer(("input", name)), *strides, order)
+        starts = self.pointer(("starts", name)) if name in self.signature.ragged else None
+        return Source(self.code, form, self.pointer(("input", name)), *strides, order, starts)
 
     def output(self, name: str) -> Pointer:
         return self.pointer(("output", name))

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ranvier.backends.native import jit, kernels, loops, randomness, team, tiles
+from ranvier.backends.native import along_time, jit, kernels, loops, randomness, scattering, team, tiles
 from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
 from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, Kind
 from ranvier.backends.native.plan import BY_BATCH, BY_IMAGE, PRIVATE, Plan, Split
 from ranvier.backends.native.sources import Lookahead, RowReader
+from ranvier.backends.native.steps import Woven
 from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
-from ranvier.backends.native.values import Flag, Index, Int
+from ranvier.backends.native.values import Flag, Index, Int, Pointer
 from ranvier.backends.native.views import PANEL, Axis, View
 from ranvier.backends.native.winograd import AtPoints
-from ranvier.graph import Input, Node, Position, Random, Setting, Variable
+from ranvier.graph import Input, Node, Position, Random, Scatter, Setting, Variable
 
 _PREFETCH_ROWS = 32
 
@@ -54,6 +55,7 @@ class _Block:
     count: Index
     shard: Index = 0
     starts_shard: Flag = "true"
+    woven: Woven | None = None
 
 
 class _Turn:
@@ -94,16 +96,64 @@ class _Turn:
         """How many this batch has."""
         return self.code.minimum((self.rows + (split.granule - 1)) // split.granule, self.plan.shards_of[split])
 
-    def _in_blocks(self, chosen: list[Kernel], split: Split) -> None:
-        code, size, is_sharded = self.code, self.plan.most_rows(chosen[0]), self.plan.shards_of[split]
-        for shard in code.range(*self._share(self._shards(split), 1)) if is_sharded else [0]:
+    def _blocks(self, split: Split, size: int, shards: tuple[Index, Index] | None = None) -> Iterator[_Block]:
+        """This part's, or those of the given range of shards."""
+        code, is_sharded = self.code, self.plan.shards_of[split]
+        for shard in code.range(*(shards or self._share(self._shards(split), 1))) if is_sharded else [0]:
             piece = (shard, self._shards(split)) if is_sharded else (self.part, self.parts)
             start, stop = self._piece(self.rows, split.granule, *piece)
             for first in code.range(start, stop, size):
                 count = 1 if size == 1 and split == BY_IMAGE else code.minimum(stop - first, size)
-                block = _Block(first, count, shard, code.equal(first, start))
-                for kernel in chosen:
-                    self._call(kernel, block)
+                yield _Block(first, count, shard, code.equal(first, start))
+
+    def _in_blocks(self, chosen: list[Kernel], split: Split) -> None:
+        size = self.plan.most_rows(chosen[0])
+        for block in self._blocks(split, size):
+            woven = self._weave(block, size) if split == BY_IMAGE and self.plan.woven else None
+            for kernel in chosen:
+                self._call(kernel, replace(block, woven=woven))
+
+    def _weave(self, block: _Block, size: int) -> Woven:
+        code, given, ragged = self.code, self.given, self.given.signature.ragged
+        steps = next(node.pixels for node in self.plan.producer if node.grid)
+
+        def length_at(position: Index) -> Index:
+            if not ragged:
+                return steps
+            row = given.source(ragged[0]).number_at(self.done + block.first + position)
+            return code.minimum(code.load_int(code.advance(given.pointer("lengths"), row, "i64")), steps)
+
+        woven = Woven(code, code.advance(self.scratch, self.arena.steps_offset), block.count, size)
+        code.routine(partial(woven.write, length_at))()
+        return woven
+
+    def _rows_in_use(self, node: Node) -> Iterator[Index]:
+        """Of the whole batch."""
+        if not (node.grid and self.plan.woven):
+            yield from self.code.range(0, self.rows * node.pixels)
+            return
+        size = self.plan.most_rows(self.plan.producer[node])
+        for block in self._blocks(BY_IMAGE, size, (0, self._shards(BY_IMAGE))):
+            first = block.first * node.pixels
+            yield from self.code.range(first, first + self._weave(block, size).total)
+
+    def _scatter(self, call: kernels.Call, node: Scatter) -> None:
+        def is_ours(entry: Index) -> Flag:
+            return self.code.equal(entry // 2 % self.parts, self.part)  # processors fetch lines in pairs
+
+        is_read = any(result in self.arena.values for result in call.kernel.results)
+        only_used = not is_read and scattering.leaves_the_rest(call.kernel)
+        slots = self.code.advance(self.scratch, self.arena.slots[node])
+        scattering.scatter(call, node, slots, partial(self._rows_in_use, node.operands[0]), is_ours, only_used)
+
+    def _output_at(self, kernel: Kernel, block: _Block, position: Index) -> Pointer:
+        """A batched output has an entry for each row. Any other has one for each step."""
+        code, root, array = self.code, kernel.root, self.given.output(kernel.output_name)
+        entry = self.done + block.first + position if root.batched else self.step
+        if root.grid and self.given.signature.ragged:
+            start = code.load_int(code.advance(self.given.pointer("output starts"), entry, "i64"))
+            return code.advance(array, start * root.shape[-1])
+        return code.advance(array, entry * math.prod(root.shape))
 
     def _buffer(self, buffer: Buffer) -> View:
         origin = self.code.advance(self.scratch if buffer.in_part else self.memory, buffer.offset)
@@ -130,13 +180,25 @@ class _Turn:
         is_cut = split.by == "columns" and kernel.kind is not Kind.SLICE
         columns = self._span(split) if is_cut else Span.of(shape[-1] if shape else 1)
         if batched:
-            rows = Span(0, batch.stop * math.prod(shape[:-1]), batch.most * math.prod(shape[:-1]))
+            pixels = math.prod(shape[:-1])
+            rows = Span(0, block.woven.total if block.woven and shape[1:] else batch.stop * pixels, batch.most * pixels)
         room = [
             self.code.advance(self.scratch, at) for at in (0, self.arena.transposed_offset, self.arena.canvas_offset)
         ]
         width, crosses_cores = plan.tile_width_of(kernel), plan.crosses_cores(kernel)
         call = kernels.Call(
-            self.code, kernel, batch, block.first, rows, columns, width, room[0], room[1], room[2], crosses_cores
+            self.code,
+            kernel,
+            batch,
+            block.first,
+            rows,
+            columns,
+            width,
+            room[0],
+            room[1],
+            room[2],
+            crosses_cores,
+            block.woven,
         )
         for node in kernel.reads:
             if isinstance(node, Random):
@@ -195,6 +257,8 @@ class _Turn:
         code, root, split, call = self.code, kernel.root, self.plan.split[kernel], self._prepare(kernel, block)
         wanted = "true"
         match kernel.kind:
+            case Kind.GATHER if isinstance(root, Input) and root.grid:
+                write = partial(along_time.gather, call, self._reader(root, block))
             case Kind.GATHER if isinstance(root, Input):
                 granule = split.granule if split.by == "columns" else call.columns.most
                 write = partial(kernels.gather, call, self._reader(root, block), granule)
@@ -202,6 +266,8 @@ class _Turn:
                 write = partial(kernels.elementwise, call)
             case Kind.PRODUCT:
                 write = partial(kernels.multiply, call, list(self._lookaheads(call)))
+            case Kind.SPREAD if isinstance(root, Scatter):
+                write = partial(self._scatter, call, root)
             case Kind.PICK | Kind.SPREAD:
                 write = partial(loops.write, call)
                 if isinstance(root, AtPoints) and not self.plan.learns:
@@ -221,11 +287,10 @@ class _Turn:
                 shared = BY_IMAGE if root.operands[0].grid else BY_BATCH
                 count = self.arena.pieces[root].copies if root.batched else self._shards(shared)
                 write = partial(kernels.add_pieces, call, self._pieces(root, block), count)
+            case _ if root.grid:
+                write = partial(along_time.write_output, call, partial(self._output_at, kernel, block))
             case _:
-                # A batched output has an entry for each row. Any other has one for each step, from the first part.
-                entry = self.done + block.first if root.batched else self.step
-                array = code.advance(self.given.output(kernel.output_name), entry * math.prod(root.shape))
-                write = partial(kernels.write_output, call, array)
+                write = partial(kernels.write_output, call, self._output_at(kernel, block, 0))
                 wanted = wanted if root.batched else code.equal(self.part, 0)
         with code.when(wanted):
             code.routine(write)()

@@ -8,25 +8,22 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ranvier.backends.native import elementary
-from ranvier.backends.native.winograd import AtPoints
+from ranvier.backends.native.narrow import Turn
 from ranvier.graph import (
     Convolve,
     Form,
     Graph,
     Input,
-    Lookup,
     Map,
     Node,
     Product,
     Put,
     Random,
     Reduce,
-    Reshape,
+    Scan,
+    Scanned,
     Scatter,
-    Shift,
-    Take,
     Variable,
-    Windowed,
 )
 from ranvier.graph.nodes import Extent
 
@@ -61,7 +58,7 @@ class Kernel:
 
     @property
     def works_on_images(self) -> bool:
-        operands = () if self.kind in (Kind.TOTAL, Kind.OUTPUT) else self.root.operands
+        operands = () if self.kind in (Kind.TOTAL, Kind.OUTPUT, Kind.SPREAD) else self.root.operands
         return any(node.grid for node in (self.root, *operands))
 
     @property
@@ -103,8 +100,8 @@ def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
     for node in graph.nodes():
         if isinstance(node, Input):
             fuser.start(Kind.GATHER, node)
-        elif isinstance(node, Take | Lookup | Windowed | Reshape | Shift | AtPoints) and not is_sum_over_rows(node):
-            fuser.start(Kind.PICK, node)
+        elif isinstance(node, Scanned):
+            fuser.attach(node)
         elif isinstance(node, Put | Scatter):
             fuser.start(Kind.SPREAD, node)
         elif is_sum_over_rows(node) or isinstance(node, Product):
@@ -113,6 +110,8 @@ def fuse(graph: Graph, kind_of_sum: Callable[[Node], Kind]) -> list[Kernel]:
                 fuser.start(Kind.TOTAL, node, [kernel])
         elif isinstance(node, Map | Reduce):
             fuser.place(node)
+        elif node.operands:
+            fuser.start(Kind.PICK, node)
     for variable, node in graph.updates.items():
         if node in fuser.producer:
             fuser.producer[node].updates.append((variable, node))
@@ -144,6 +143,9 @@ class _Fuser:
         self._add(node, kernel, sources)
         return kernel
 
+    def attach(self, node: Scanned) -> None:
+        self._add(node, self.producer[node.operands[0]], [])
+
     def place(self, node: Node) -> None:
         """Join the kernel that makes an operand or, failing that, one that already reads the same operands."""
         sources = self._sources(node)
@@ -165,8 +167,8 @@ class _Fuser:
         batched, shape = kernel.extent
         if kernel.extent != _loop_extent(node) or any(source.stage > kernel.stage for source in sources):
             return False
-        if kernel.kind is Kind.SPREAD:
-            return False  # no element is final until the last is added
+        if isinstance(kernel.root, Put | Scan | Turn):
+            return False  # these loops write their results themselves
         if kernel.kind is Kind.GATHER and len(shape) != 1:
             return False  # its loop takes one row of the array at a time, while maps take a vector of rows, or a pixel
         if isinstance(kernel.root, Convolve) and kernel.root.form is Form.PLAIN:

@@ -11,6 +11,7 @@ from ranvier.graph import Graph
 _MOST_CARRIED = 1 << 22  # floats that prediction keeps from one phase to the next
 _MOST_PREDICTED = 256
 _IN_A_SHARD = 8
+_WOVEN_TOGETHER, _LARGEST_WOVEN = 16, 1 << 24
 _CACHED_MAP = 1 << 14  # floats in a block's largest map, of which a phase has several
 _PATCHES_IN_A_BLOCK, _LARGEST_MAP = 96, 1 << 18
 
@@ -25,14 +26,23 @@ def batch_for_prediction(graph: Graph) -> int | None:
     return min(max(_MOST_CARRIED // max(carried, 1) // PANEL, 1) * PANEL, _MOST_PREDICTED)
 
 
-def shards_wanted(capacity: int) -> int:
-    return capacity // _IN_A_SHARD
+def shards_wanted(capacity: int, woven: bool) -> int:
+    return capacity // (_WOVEN_TOGETHER if woven else _IN_A_SHARD)
+
+
+def woven_block(kernels: Sequence[Kernel], most: int) -> int:
+    """The same in every phase, since it fixes the order of rows. A recurrence needs many to fill its tiles."""
+    return min(max(_LARGEST_WOVEN // _largest_map(kernels), 1), most, _WOVEN_TOGETHER)
+
+
+def _largest_map(kernels: Sequence[Kernel]) -> int:
+    maps = [node for kernel in kernels for node in (*kernel.results, *kernel.reads) if node.grid]
+    return max((math.prod(node.shape) for node in maps), default=1)
 
 
 def block_for(phase: Sequence[Kernel], most: int) -> int:
     """As many as stay in cache. Weights at the points are large, so there it pays more to use them on many patches."""
-    maps = [node for kernel in phase for node in (*kernel.results, *kernel.reads) if node.grid]
-    largest = max((math.prod(node.shape) for node in maps), default=1)
+    largest = _largest_map(phase)
     wanted = max(_CACHED_MAP // largest, 1)
     if patches := [kernel.root.patches.count for kernel in phase if isinstance(kernel.root, PatchConvolve)]:
         wanted = max(wanted, min(_PATCHES_IN_A_BLOCK // min(patches), _LARGEST_MAP // largest))

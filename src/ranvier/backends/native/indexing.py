@@ -2,7 +2,7 @@
 
 from ranvier.backends.native import tiles
 from ranvier.backends.native.kernels import Call, clear
-from ranvier.backends.native.views import PANEL, View
+from ranvier.backends.native.views import PANEL
 
 
 def take(call: Call) -> None:
@@ -20,7 +20,7 @@ def take(call: Call) -> None:
 def put(call: Call) -> None:
     """y[row, positions[j]] += x[row, j]"""
     code, (x, positions) = call.code, call.kernel.root.operands
-    result = _cleared(call)
+    clear(call, result := call.destinations[call.kernel.root][0])
     for column in code.range(0, x.shape[0]):
         place = code.load_index(call.views[positions].address(0, column), call.columns.most)
         for row in code.range(0, call.rows.stop):
@@ -34,24 +34,12 @@ def look_up(call: Call) -> None:
         columns = [panel + lane for lane in range(0, width, code.lanes)]
         for row in code.range(0, call.rows.stop):
             sums = [code.constant(0.0)] * len(columns)
-            for k in code.range(0, ids.shape[0], carrying=sums):
+            for k in code.range(0, ids.shape[-1], carrying=sums):
                 entry = code.load_index(call.views[ids].address(row, k), table.shape[0])
                 for number, column in enumerate(columns):
                     sums[number] += call.views[table][entry, column]
             for column, total in zip(columns, sums, strict=True):
                 call.finish(row, column, total)
-
-
-def scatter(call: Call) -> None:
-    """table[ids[row, k]] += x[row], in order of row"""
-    code, (ids, x) = call.code, call.kernel.root.operands
-    table = _cleared(call)
-    for panel, width in tiles.groups(code, call.columns, PANEL):
-        for row in code.range(0, call.batch.stop):
-            for k in code.range(0, ids.shape[0]):
-                entry = code.load_index(call.views[ids].address(row, k), call.rows.most)
-                for column in (panel + lane for lane in range(0, width, code.lanes)):
-                    table[entry, column] += call.views[x][row, column]
 
 
 def shift(call: Call) -> None:
@@ -71,9 +59,3 @@ def shift(call: Call) -> None:
                 for panel, size in tiles.groups(code, call.columns, PANEL):
                     for column in (panel + lane for lane in range(0, size, code.lanes)):
                         call.finish((image * height + i) * width + j, column, call.views[x][source, column])
-
-
-def _cleared(call: Call) -> View:
-    result = call.destinations[call.kernel.root][0]
-    clear(call, result)
-    return result

@@ -6,16 +6,18 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from ranvier.backends.native import elementary, randomness, tiles
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, is_short
 from ranvier.backends.native.sources import Lookahead, RowReader
-from ranvier.backends.native.tiles import Meanwhile, Span
+from ranvier.backends.native.steps import InTurn, Steps, Woven
+from ranvier.backends.native.tiles import Depth, Meanwhile, Span
 from ranvier.backends.native.transposing import transpose
 from ranvier.backends.native.values import Flag, Index, Int, Pointer, Vector
-from ranvier.backends.native.views import MOST_PACKED, PANEL, Axis, View, round_up
-from ranvier.graph import Form, Map, Node, Position, Product, Random
+from ranvier.backends.native.views import PANEL, Axis, View, round_up
+from ranvier.graph import Cut, Form, Map, Node, Position, Product, Random
 
 _MOST_STEPS_IN_REGISTERS = 3  # such as a bias and ReLU; longer code costs more to compile than it saves
 _MOST_LINES_PER_ROW = 8
@@ -40,9 +42,13 @@ class Call:
     spare: Pointer  # room for one tile's transposed weights
     canvas: Pointer  # room for a copy of a block's maps
     crosses_cores: bool
+    woven: Woven | None
     views: dict[Node, View] = field(default_factory=dict)
     destinations: dict[Node, list[View]] = field(default_factory=dict)
     keys: dict[Node, Int] = field(default_factory=dict)
+
+    def steps_of(self, node: Node) -> Steps:
+        return self.woven or InTurn(self.batch.stop, node.pixels)
 
     def read(self, node: Node, row: Index, column: Index) -> Vector:
         if isinstance(node, Position):
@@ -145,14 +151,6 @@ def _across(value: Vector, combine: Callable[[Vector, Vector], Vector], width: i
 
 
 def gather(call: Call, reader: RowReader, granule: int) -> None:
-    root = call.kernel.root
-    if root.grid and root.shape[-1] <= MOST_PACKED:
-        # Packed maps lie as the caller's do, so each is read as one long row.
-        granule = math.prod(root.shape)
-        images = [View(call.code, view.origin, Axis(granule), Axis(1), granule) for view in call.destinations[root]]
-        call = replace(call, rows=call.batch, columns=Span.of(granule), destinations={root: images})
-    elif root.grid:
-        reader = replace(reader, pixels=root.pixels, channels=root.shape[-1])
     for start, width in tiles.groups(call.code, call.columns, granule):
         _row_by_row(call, start, width, reader)
 
@@ -166,11 +164,16 @@ def _sums(
     for start, width in tiles.groups(code, call.columns, call.tile_width):
         if isinstance(root, Product) and root.form is Form.TRANSPOSED:
             panel = View(code, call.spare, Axis(call.tile_width), Axis(1))
-            transpose(code, b.starting_at(start), width, root.operands[0].shape[0], panel)
+            transpose(code, b.starting_at(start), width, root.operands[0].shape[-1], panel)
         else:
             panel = b.starting_at(0, start)
         side_work = _fetching_ahead(call, b, start, width, meanwhile) if call.crosses_cores else meanwhile
-        sums = tiles.product(code, a, panel, call.rows, depth, width, parking, side_work)
+        if a and root.grid and not parking:  # the rows past a map's may be another part's
+            sums: Iterator[tuple[Index, Index, Vector]] = tiles.exact_product(
+                code, a, panel, call.rows, Depth(depth), width
+            )
+        else:
+            sums = tiles.product(code, a, panel, call.rows, Depth(depth), width, parking, side_work)
         yield from ((row, start + column, total) for row, column, total in sums)
 
 
@@ -202,7 +205,9 @@ def _factors(call: Call) -> tuple[View | None, View, Index]:
     """The kernel's first node as a, b and a depth. A sum over rows is a product with ones."""
     root = call.kernel.root
     first, b = root.operands[0], call.views[root.operands[-1]]
-    depth = call.batch.stop * first.pixels if first.batched and not root.batched else first.shape[0]
+    depth: Index = first.shape[len(first.grid)] if first.shape else 1
+    if first.batched and not root.batched:
+        depth = call.steps_of(first).total if first.grid else call.batch.stop
     if not isinstance(root, Product):
         return None, b, depth
     return call.views[first].transposed() if root.form is Form.OUTER else call.views[first], b, depth
@@ -251,14 +256,22 @@ def add_pieces(call: Call, piece: Callable[[Index], View], count: Index) -> None
     elementwise(call, total)
 
 
-def reshape(call: Call) -> None:
-    """By way of a copy without padding. Each vector's spare lanes are overwritten by the next."""
-    code, (x,) = call.code, call.kernel.root.operands
-    old, new = (View(code, call.canvas, Axis(node.shape[-1]), Axis(1)) for node in (x, call.kernel.root))
-    for row in code.range(0, call.batch.stop * x.pixels):
-        for column, _ in exact_vectors(code, x.shape[-1]):
-            old[row, column] = call.views[x][row, column]
+def rearrange(call: Call) -> None:
+    """Reshape, Join and Cut, by way of a copy without padding, where each vector overwrites the last's spare lanes."""
+    code, root = call.code, call.kernel.root
+    widths, first = [operand.shape[-1] for operand in root.operands], root.operands[0]
+    old = View(code, call.canvas, Axis(sum(widths)), Axis(1))
+    for row in code.range(0, call.steps_of(first).total if first.grid else call.batch.stop):
+        for operand, start in zip(root.operands, accumulate(widths, initial=0), strict=False):
+            for column, _ in exact_vectors(code, operand.shape[-1]):
+                old[row, column + start] = call.views[operand][row, column]
+    new = old.starting_at(0, root.start) if isinstance(root, Cut) else replace(old, rows=Axis(root.shape[-1]))
     elementwise(call, lambda row, column: new[row, column])
+
+
+def turn(call: Call) -> None:
+    (x,) = call.kernel.root.operands
+    transpose(call.code, call.views[x], *x.shape, call.destinations[call.kernel.root][0])
 
 
 def write_output(call: Call, array: Pointer) -> None:

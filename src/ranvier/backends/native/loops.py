@@ -1,18 +1,37 @@
 """Which loop computes each kind of node that has one of its own."""
 
-from ranvier.backends.native import convolution, indexing, kernels, patchwork, pooling
+from ranvier.backends.native import along_time, convolution, indexing, kernels, patchwork, pooling, scanning
+from ranvier.backends.native.narrow import Turn
 from ranvier.backends.native.values import Flag
 from ranvier.backends.native.views import View
+from ranvier.backends.native.weaving import Unfold
 from ranvier.backends.native.winograd import AtPoints, PatchConvolve
-from ranvier.graph import Convolve, Form, Lookup, Pool, Put, Reshape, Scatter, Shift, Take, Unpool
+from ranvier.graph import (
+    Convolve,
+    Cut,
+    Form,
+    Join,
+    Lookup,
+    Pool,
+    Put,
+    Repeat,
+    Reshape,
+    Scan,
+    Shift,
+    Summary,
+    Take,
+    Unpool,
+)
 
 _PLAIN = {
     Take: indexing.take,
     Put: indexing.put,
     Lookup: indexing.look_up,
-    Scatter: indexing.scatter,
     Shift: indexing.shift,
-    Reshape: kernels.reshape,
+    Reshape: kernels.rearrange,
+    Join: kernels.rearrange,
+    Cut: kernels.rearrange,
+    Turn: kernels.turn,
 }
 
 
@@ -34,6 +53,14 @@ def write(call: kernels.Call) -> None:
             pooling.pool(call, root)
         case Unpool():
             pooling.unpool(call, root)
+        case Scan():
+            scanning.scan(call, root)
+        case Summary():
+            along_time.summarise(call, root)
+        case Repeat():
+            along_time.repeat(call, root)
+        case Unfold():
+            along_time.unfold(call, root)
         case _:
             _PLAIN[type(root)](call)
 

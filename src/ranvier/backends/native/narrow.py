@@ -4,12 +4,17 @@ As it stands, each of its rows would take a whole vector, mostly padding, throug
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ranvier.graph import Form, Graph, Lookup, Map, Node, Product, Reduce, Shape
+from ranvier.graph import Form, Graph, Lookup, Map, Node, Product, Reduce, Scatter, Shape
 
 _MOST_COLUMNS, _FEWEST_ROWS = 4, 16
 _OTHER_FORM = {Form.PLAIN: Form.TRANSPOSED, Form.TRANSPOSED: Form.PLAIN}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Turn(Node):
+    """A matrix's transpose, for the nodes that need whole rows of a narrow one."""
 
 
 def is_narrow(shape: Shape) -> bool:
@@ -28,7 +33,7 @@ def _is_turned(node: Node) -> bool:
 
 
 def _needs_rows(node: Node) -> bool:
-    return isinstance(node, Lookup) or (isinstance(node, Map) and any(len(each.shape) == 1 for each in node.operands))
+    return isinstance(node, Map) and any(len(each.shape) == 1 for each in node.operands)
 
 
 def as_stored(graph: Graph) -> Graph:
@@ -44,6 +49,10 @@ def _stored(node: Node, twin: Node) -> Node:
         return replace(twin, form=_OTHER_FORM[twin.form])
     if isinstance(twin, Reduce) and _is_turned(node.operands[0]):
         return replace(twin, shape=twin.operands[0].shape[1:])  # a step towards the total, so either axis will do
+    if isinstance(twin, Lookup) and _is_turned(table := node.operands[1]):
+        return replace(twin, operands=(twin.operands[0], Turn(shape=table.shape, operands=twin.operands[1:])))
+    if isinstance(twin, Scatter) and _is_turned(node):
+        return Turn(shape=twin.shape, operands=(replace(twin, shape=node.shape),))
     if _needs_rows(node) and any(map(_is_turned, node.operands)):
         raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
     return twin

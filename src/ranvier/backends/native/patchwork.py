@@ -73,13 +73,9 @@ class _Room:
             for patch in code.range(0, group.stop):
                 corner = geometry.corners(1).offset(first + patch)
                 for lane in code.range(0, min(width, PANEL), code.lanes):
-                    window, points = _at(maps, corner, panel, lane), _at(result, patch, panel, lane)
+                    window, points = maps.at(corner, panel, lane), result.at(patch, panel, lane)
                     for point, value in _transformed(side.matrices, window, geometry.pixels()):
                         points[point * self.height, 0] = value
-
-
-def _at(view: View, row: Index, panel: Index, lane: Index) -> View:
-    return replace(view, origin=view.code.advance(view.address(row, panel), lane))
 
 
 def _convolved(
@@ -98,7 +94,7 @@ def _convolved(
                 fetching = (
                     tiles.fetching(b, rows_for(depth), group.most, width) if node.patches.is_heavy else tiles.IDLE
                 )
-                for patch, column, total in tiles.product(code, a, b, group, depth, width, None, fetching):
+                for patch, column, total in tiles.product(code, a, b, group, Depth(depth), width, None, fetching):
                     products[patch, column] = total
             for patch in code.range(0, group.stop):
                 corner = result.geometry.corners(1).offset(first + patch)
@@ -164,6 +160,6 @@ def weights_at_points(call: Call, node: AtPoints) -> None:
                 transpose(code, rows, width, height, source.starting_at(pixel * apart))
         for row in code.range(0, height):
             for lane in code.range(0, width, code.lanes):
-                points = _at(result, row, start, lane)
-                for point, value in _transformed(matrices, _at(source, row, 0, lane), Axis(apart)):
+                points = result.at(row, start, lane)
+                for point, value in _transformed(matrices, source.at(row, 0, lane), Axis(apart)):
                     points[point * rows_for(height), 0] = value

@@ -16,12 +16,13 @@ from typing import Literal
 from ranvier.backends.native import image_blocks
 from ranvier.backends.native.fusion import Kernel, Kind, fuse
 from ranvier.backends.native.geometry import Geometry
+from ranvier.backends.native.narrow import Turn
 from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
 from ranvier.backends.native.views import PANEL, round_up
 from ranvier.backends.native.winograd import AtPoints, PatchConvolve
-from ranvier.graph import Convolve, Form, Graph, Node, Product, Reduce, in_order
+from ranvier.graph import Convolve, Form, Graph, Node, Product, Reduce, Scan, in_order
 
 _ROWS_PER_SHARD = 128
 _FEWEST_SHARDS, _MOST_SHARDS = 4, 16
@@ -32,9 +33,9 @@ _CACHED_WEIGHTS = 1 << 16  # floats that stay in a core's second-level cache bes
 
 @dataclass(frozen=True)
 class Split:
-    """A part takes rows or images of the batch, columns, or rows of a matrix; or does everything for itself."""
+    """A part takes rows or images of the batch, columns, rows of a matrix, or ids; or does it all for itself."""
 
-    by: Literal["batch", "images", "columns", "rows", "nothing"]
+    by: Literal["batch", "images", "columns", "rows", "ids", "nothing"]
     size: int = 0
     granule: int = PANEL
 
@@ -45,7 +46,8 @@ BY_BATCH, BY_IMAGE, PRIVATE = Split("batch"), Split("images", granule=1), Split(
 class Plan:
     """`capacity` is the most rows in a batch, or None for a graph whose rows are independent and unlimited."""
 
-    def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors) -> None:
+    def __init__(self, graph: Graph, capacity: int | None, vectors: Vectors, woven: bool) -> None:
+        self.woven = woven
         capacity = capacity or image_blocks.batch_for_prediction(graph)
         self.capacity, self.learns, self._vectors = capacity, bool(graph.updates), vectors
         shards = min((capacity or 0) // _ROWS_PER_SHARD, _MOST_SHARDS)
@@ -58,7 +60,7 @@ class Plan:
             for node in kernel.reads:
                 self.readers[node].append(kernel)
 
-        products = [node for node in self.producer if isinstance(node, Product)]
+        products = [node for node in self.producer if isinstance(node, Product) and not node.operands[0].grid]
         weights = sum(math.prod(each.shape) for each in {node.operands[1] for node in products if node.batched})
         # Rows go through a phase's kernels a block at a time: few enough to stay in cache, unless the weights
         # cannot stay there, which makes it pay to use each of them for more rows.
@@ -71,7 +73,10 @@ class Plan:
         self.phase: dict[Kernel, int] = {}
         self.phases = self._schedule(prepares=any(isinstance(node, AtPoints) for node in self.producer))
         in_a_shard = (capacity or 1) // (self.shards_of[BY_IMAGE] or 1)
-        self._image_blocks = [image_blocks.block_for(kernels, in_a_shard) for kernels in self.phases]
+        self._image_blocks = [
+            image_blocks.woven_block(self.kernels, in_a_shard) if woven else image_blocks.block_for(kernels, in_a_shard)
+            for kernels in self.phases
+        ]
         # While the largest weight gradient computes, the next step's rows are on their way from memory.
         gradients = [] if self.shards else [node for node in products if node.form is Form.OUTER]
         self.prefetcher = self.producer[max(gradients, key=_row_work)] if gradients else None
@@ -91,9 +96,15 @@ class Plan:
         return phases
 
     def _image_shards(self) -> int:
-        if not self.capacity or not any(each.kind is Kind.SHARD and each.works_on_images for each in self.kernels):
+        """A woven block's rows lie in an order of their own, so there any sum depends on how the batch is cut."""
+        sums = [
+            each.kind is Kind.SHARD or (self.woven and self.learns) for each in self.kernels if each.works_on_images
+        ]
+        if not self.capacity or not any(sums):
             return 0
-        return min(max(image_blocks.shards_wanted(self.capacity), _FEWEST_SHARDS), _MOST_SHARDS, self.capacity)
+        return min(
+            max(image_blocks.shards_wanted(self.capacity, self.woven), _FEWEST_SHARDS), _MOST_SHARDS, self.capacity
+        )
 
     def __str__(self) -> str:
         return "\n".join(
@@ -120,7 +131,13 @@ class Plan:
 
     def crosses_cores(self, kernel: Kernel) -> bool:
         """Whether a product trades lines with other cores at each step, and is long enough to hide the wait."""
-        if kernel.kind is not Kind.PRODUCT or not isinstance(kernel.root, Product) or self.shards or not self.capacity:
+        if (
+            kernel.works_on_images
+            or kernel.kind is not Kind.PRODUCT
+            or not isinstance(kernel.root, Product)
+            or self.shards
+            or not self.capacity
+        ):
             return False
         return self.capacity >= 2 * PANEL and self.capacity * _row_work(kernel.root) >= _LONG_PRODUCT
 
@@ -136,12 +153,16 @@ class Plan:
         batched, shape = kernel.extent
         if isinstance(kernel.root, Convolve) and kernel.kind is not Kind.TOTAL:
             return tile_width(self._vectors, PANEL)
+        if batched and split == BY_IMAGE:
+            return tile_width(
+                self._vectors, self.most_rows(kernel) * (1 if isinstance(kernel.root, Scan) else kernel.root.pixels)
+            )
         width = self.tile_width if batched else tile_width(self._vectors, shape[0] if len(shape) == 2 else 1)
         return math.gcd(width, split.granule) if split.by == "columns" and kernel.kind is Kind.PRODUCT else width
 
     def _kind_of_sum(self, node: Node) -> Kind:
         if node.operands[0].grid:
-            return Kind.SHARD
+            return Kind.PRODUCT if node.batched else Kind.SHARD
         if not self.capacity or not node.operands[0].batched:
             return Kind.PRODUCT
         if node.batched:
@@ -194,9 +215,11 @@ class Plan:
 
     def _split_without_batch(self, kernel: Kernel) -> Split:
         shape = kernel.extent[1]
-        if kernel.kind in (Kind.SPREAD, Kind.PICK):
+        if kernel.kind is Kind.SPREAD:
+            return Split("ids")
+        if isinstance(kernel.root, AtPoints):
             return Split("columns", shape[1])
-        if not shape or kernel.reductions or not (kernel.stage or kernel.updates):
+        if not shape or kernel.reductions or isinstance(kernel.root, Turn) or not (kernel.stage or kernel.updates):
             return PRIVATE
         if len(shape) == 1:
             return self._followed(kernel) or Split("columns", shape[0], tile_width(self._vectors, 1))
@@ -226,7 +249,7 @@ class Plan:
             return False
         if ours != theirs:
             return True
-        if ours in self.shards_of or kernel.kind not in (Kind.PRODUCT, Kind.SPREAD):
+        if ours in self.shards_of or kernel.kind is not Kind.PRODUCT:
             return False
         root = kernel.root
         across = root.operands if ours.by == "rows" else () if isinstance(root, Reduce) else root.operands[:1]
@@ -241,5 +264,8 @@ def _row_work(node: Node) -> int:
         weights = node if node.form is Form.OUTER else node.operands[1]
         return math.prod(Geometry.of(node).places) * weights.shape[0] * round_up(weights.shape[1], 8)
     if isinstance(node, Product):
-        return math.prod(round_up(size, 8) for size in (node.shape + node.operands[0].shape)[:2])
+        sizes = (node.shape[-1], node.operands[0].shape[-1]) if node.batched else node.shape
+        return node.operands[0].pixels * math.prod(round_up(size, 8) for size in sizes)
+    if isinstance(node, Scan):
+        return math.prod(node.shape) * (len(node.matrices) * node.shape[-1] + 8 * len(node.formula.steps))
     return 8 * round_up(math.prod(node.shape), 8) if node.batched else 0

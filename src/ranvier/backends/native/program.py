@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,9 +26,11 @@ from ranvier.backends.native.targets import VECTORS, Target
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.threads import Crew, Pace
 from ranvier.backends.native.views import aligned_zeros
+from ranvier.backends.native.weaving import is_woven, with_windows_unfolded
 from ranvier.backends.native.winograd import with_patches
 from ranvier.graph import ROWS, Graph, Input, Setting
 from ranvier.machine import require_memory
+from ranvier.ragged import Rows, Sequences
 
 _LARGEST_KEPT = 64 << 20  # bytes
 _WORK_PER_CALL = 2_000_000_000  # multiply-adds a thread: some tens of milliseconds, after which Ctrl-C is heard
@@ -88,7 +91,9 @@ class Program:
         self._target = replace(target, vectors=VECTORS[vectors]) if vectors else target
         nodes = graph.nodes()
         self._outputs = graph.outputs
-        self.plan = Plan(with_patches(as_stored(graph)), capacity, self._target.vectors)
+        woven = is_woven(graph)
+        rewritten = (with_windows_unfolded if woven else with_patches)(as_stored(graph))
+        self.plan = Plan(rewritten, capacity, self._target.vectors, woven)
         self._arena = Arena(self.plan)
         self._signature = Signature(
             [store.shapes for store in stores],
@@ -96,6 +101,7 @@ class Program:
             list(graph.outputs),
             sorted({node.name for node in nodes if isinstance(node, Setting)}),
             ordered,
+            [node.name for node in nodes if isinstance(node, Input) and node.ragged],
         )
         if self._signature.settings and not ordered:
             raise ValueError(f"Only steps of training have settings, such as {self._signature.settings[0]}.")
@@ -109,11 +115,11 @@ class Program:
         """The LLVM text, for any target with the same vectors."""
         return emit(self.plan, self._arena, self._signature, target)
 
-    def map(self, stores: Sequence[Store], inputs: Arrays, threads: int | None = None) -> list[NDArray[np.float32]]:
+    def map(self, stores: Sequence[Store], inputs: Arrays, threads: int | None = None) -> list[Any]:
         """Each output for every row."""
         count = len(next(iter(inputs.values())))
-        outputs = self._empty_outputs(count, 1)
-        work, forced = self.plan.work_per_row, overrides.get().threads
+        outputs = self._empty_outputs(inputs, count, 1)
+        work, forced = self._work_per_row(inputs), overrides.get().threads
         with Crew(threads) as crew:
             parts = forced or crew.useful_size(work * count, 1)
             size = max(_WORK_PER_CALL // work, self.plan.smallest_block) * parts
@@ -123,12 +129,22 @@ class Program:
                 self._call(crew, parts, self._all_of(length), stores, some, [out[rows] for out in outputs])
         return outputs
 
+    def _work_per_row(self, inputs: Arrays) -> int:
+        """The plan's figure is for sequences that fill their room."""
+        for name in self._signature.ragged[:1]:
+            if isinstance(rows := inputs[name], Sequences):
+                used = (rows.lengths[:: len(rows) // 1000 + 1].mean() + 1) / self._signature.inputs[name][0][0]
+                return math.ceil(self.plan.work_per_row * used)
+        return self.plan.work_per_row
+
     def _all_of(self, rows: int) -> Header:
         return Header(rows, min(rows, self.plan.capacity or rows))
 
-    def steps_for(self, crew: Crew, batch_size: int, most_steps: int, seconds: float) -> tuple[int, int]:
+    def steps_for(
+        self, crew: Crew, inputs: Arrays, batch_size: int, most_steps: int, seconds: float
+    ) -> tuple[int, int]:
         """How many threads to use next, and how many steps they should take in about `seconds`."""
-        work = self.plan.work_per_row * batch_size + self.plan.work_per_step
+        work = self._work_per_row(inputs) * batch_size + self.plan.work_per_step
         if forced := overrides.get().threads:
             return forced, min(most_steps, max(1, int(seconds * 4e10 / work)))
         parts, steps = self._pace.choose(min(crew.useful_size(work, most_steps), self._most_parts), work, seconds)
@@ -156,7 +172,7 @@ class Program:
             table[:, column] = batch_size if name == ROWS.name else settings[name]
             if name == ROWS.name:
                 table[-1, column] = count - (steps - 1) * batch_size
-        outputs = self._empty_outputs(count, steps)
+        outputs = self._empty_outputs(inputs, count, steps)
         header = Header(count, batch_size, order.ctypes.data, table.ctypes.data, first_step, seed)
         started = perf_counter()
         try:
@@ -174,7 +190,7 @@ class Program:
         header: Header,
         stores: Sequence[Store],
         inputs: Arrays,
-        outputs: Sequence[NDArray[np.float32]],
+        outputs: Sequence[Rows],
     ) -> None:
         arena = self._take_arena(parts)
         if parts > 1:
@@ -202,13 +218,13 @@ class Program:
         if any(arena.memory.nbytes > _LARGEST_KEPT for arena in list(self._idle)):
             self._idle.clear()
 
-    def bind(self, store: Store, inputs: Arrays) -> Callable[[], NDArray[np.float32]]:
+    def bind(self, store: Store, inputs: Arrays) -> Callable[[], list[Any]]:
         """A call of `map` on these very arrays, prepared once because that takes longer than a row does to compute.
 
-        It gives the first output. It is for one thread at a time, and only while `store` lives unchanged.
+        Each call overwrites the outputs. It is for one thread at a time, and only while `store` is unchanged.
         """
         count = len(next(iter(inputs.values())))
-        arena, outputs, function = self._take_arena(1), self._empty_outputs(count, 1), self._function
+        arena, outputs, function = self._take_arena(1), self._empty_outputs(inputs, count, 1), self._function
         arguments, prepared = (
             self._signature.pack(
                 arena.address, 1, self._all_of(count)._replace(is_prepared=flag), [store], inputs, outputs
@@ -216,14 +232,21 @@ class Program:
             for flag in (False, True)
         )
 
-        def call(_alive: object = (arena, inputs)) -> NDArray[np.float32]:
+        def call(_alive: object = (arena, inputs, store)) -> list[Any]:
             nonlocal arguments
             if function.call(arguments, 0):
+                arena.memory[FAULT_OFFSET : FAULT_OFFSET + 2] = 0
                 raise NotFiniteError
             arguments = prepared
-            return outputs[0].copy()
+            return outputs
 
         return call
 
-    def _empty_outputs(self, rows: int, steps: int) -> list[NDArray[np.float32]]:
-        return [np.empty((rows if node.batched else steps, *node.shape), np.float32) for node in self._outputs.values()]
+    def _empty_outputs(self, inputs: Arrays, rows: int, steps: int) -> list[Any]:
+        ragged = next((each for each in inputs.values() if isinstance(each, Sequences)), None)
+        return [
+            Sequences(np.empty((ragged.lengths.sum(), node.shape[-1]), np.float32), ragged.lengths)
+            if ragged is not None and node.grid
+            else np.empty((rows if node.batched else steps, *node.shape), np.float32)
+            for node in self._outputs.values()
+        ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ranvier.backends.native.code import Cell, Code
 from ranvier.backends.native.tiles import Span
-from ranvier.backends.native.values import Index, Int, Pointer, Vector
+from ranvier.backends.native.values import Index, Pointer, Vector
+from ranvier.ragged import Rows, values_of
 
 # The LLVM type of each readable dtype, and the instruction that makes a float32 of it.
 _CONVERSIONS: dict[np.dtype[Any], tuple[str, str]] = {
@@ -34,7 +35,8 @@ class Format(NamedTuple):
     packed: bool  # a row's elements are adjacent
 
     @staticmethod
-    def of(array: NDArray[Any]) -> Format:
+    def of(rows: Rows) -> Format:
+        array = values_of(rows)
         return Format(array.dtype, column_stride(array) == array.itemsize)
 
 
@@ -55,14 +57,18 @@ class Source:
     code: Code
     format: Format
     origin: Pointer
-    row_stride: Int  # bytes
+    row_stride: Index  # bytes
     column_stride: Index
     order: Pointer | None
+    starts: Pointer | None = None  # of ragged sequences, in an array whose rows are then their steps
+
+    def number_at(self, position: Index) -> Index:
+        return self.code.load_int(self.code.advance(self.order, position, "i32"), "i32") if self.order else position
 
     def row_at(self, position: Index) -> Pointer:
-        code = self.code
-        row = code.load_int(code.advance(self.order, position, "i32"), "i32") if self.order else position
-        return code.advance(self.origin, self.row_stride * row, "i8")
+        code, row = self.code, self.number_at(position)
+        row = code.load_int(code.advance(self.starts, row, "i64")) if self.starts else row
+        return code.advance(self.origin, self.row_stride * row if row != 0 else 0, "i8")
 
     def element(self, row: Pointer, column: Index) -> Pointer:
         return self.code.advance(row, self.column_stride * column if column != 0 else 0, "i8")
@@ -90,18 +96,19 @@ class RowReader:
     first: Index
     ahead: Index | None
     fault: Pointer | None  # set when a value is not finite, unless that is allowed
-    pixels: int = 1  # how many rows each of the array's is read as
-    channels: int = 0
+
+    def within(self, number: Index, channels: int) -> RowReader:
+        """Reads the steps or pixels of one row."""
+        source = self.source
+        stride = source.row_stride if source.starts else source.column_stride * channels
+        steps = replace(source, origin=source.row_at(self.first + number), row_stride=stride, order=None, starts=None)
+        return RowReader(steps, 0, None, self.fault)
 
     def row(self, number: Index) -> Callable[[Index, int], Vector]:
         """A function of (column, count) that reads from this row."""
         source = self.source
-        number, pixel = (number // self.pixels, number % self.pixels) if self.pixels > 1 else (number, 0)
-
-        def start(position: Index) -> Pointer:
-            return source.element(source.row_at(position), pixel * self.channels)
-
-        row, later = start(self.first + number), None if self.ahead is None else start(self.first + number + self.ahead)
+        row = source.row_at(self.first + number)
+        later = None if self.ahead is None else source.row_at(self.first + number + self.ahead)
 
         def read(column: Index, count: int) -> Vector:
             lane = column if isinstance(column, int) else column.offset

@@ -100,7 +100,7 @@ def product(
     a: View | None,
     b: View,
     rows: Span,
-    depth: Index,
+    depth: Depth,
     width: int,
     parking: Pointer | None,
     meanwhile: Meanwhile,
@@ -130,7 +130,7 @@ def product(
 
 
 def _in_registers(
-    code: Code, a: View | None, b: View, rows: Span, depth: Index, width: int, meanwhile: Meanwhile
+    code: Code, a: View | None, b: View, rows: Span, depth: Depth, width: int, meanwhile: Meanwhile
 ) -> Iterator[tuple[Index, Index, Vector]]:
     columns = range(0, width, code.lanes)
     heights = _heights(code.target.vectors, rows.most, len(columns))
@@ -148,9 +148,7 @@ def _in_registers(
         for option in heights:
             with code.when(code.equal(height, option) if len(heights) > 1 else "true"):
                 top = a and a.starting_at(row)
-                for (line, column), total in _tile(
-                    code, top, range(option), b, Depth(depth), columns, meanwhile
-                ).items():
+                for (line, column), total in _tile(code, top, range(option), b, depth, columns, meanwhile).items():
                     yield row + line, column, total
 
 
@@ -192,7 +190,7 @@ def exact_product(
                     yield from tile(within, [first + row for row in range(height)], line + first)
         return
     # Short lines would leave tiles too small, so these run on from one line or image into the next.
-    height = min(tallest, _MOST_ADDRESSES)
+    height = min(tallest, _MOST_ADDRESSES, rows.most)
     for first in code.range(0, rows.stop, height):
         read = [first + row for row in range(height)]
         yield from tile(a, read if is_even(a.rows) else [code.minimum(row, rows.stop - 1) for row in read], first, True)

@@ -10,8 +10,9 @@ Feature maps are a matrix with a row for each pixel of each image. One of a few 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +86,18 @@ class Folded:
         return self.outer.offset(index.base // self.length) + self.inner.offset(index.base % self.length + index.offset)
 
 
-AnyAxis: TypeAlias = Axis | Folded
+@dataclass(frozen=True)
+class Listed:
+    """An index that `find` turns, at run time, into one along another axis."""
+
+    find: Callable[[Index], Index]
+    axis: AnyAxis
+
+    def offset(self, index: Index) -> Any:
+        return self.axis.offset(self.find(index))
+
+
+AnyAxis: TypeAlias = Axis | Folded | Listed
 
 
 def is_even(axis: AnyAxis) -> bool:
@@ -145,6 +157,11 @@ class View:
 
     def starting_at(self, row: Index, column: Index = 0) -> View:
         return replace(self, origin=self.address(row, column))
+
+    def at(self, row: Index, panel: Index, lane: Index) -> View:
+        """Starting within a panel, which spares a run-time lane the work of finding one."""
+        width = self.width - lane if self.width and isinstance(lane, int) else None
+        return replace(self, origin=self.code.advance(self.address(row, panel), lane), width=width)
 
     def transposed(self) -> View:
         """For reading single elements only."""

@@ -1,0 +1,45 @@
+"""Decides whether a graph's sequences are woven (see `steps.py`), and rewrites what would then not work."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from ranvier.graph import Convolve, Form, Graph, Input, Node, Product, Reshape, Scan, Window, Windowed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unfold(Node):
+    """Each step's window as one row of features; or, transposed, such rows added back to their steps."""
+
+    window: Window
+    transposed: bool
+
+
+def is_woven(graph: Graph) -> bool:
+    """Sequences of different lengths must be. Others are if that helps a recurrence, and hinders no window."""
+    nodes = graph.nodes()
+    if any(isinstance(node, Input) and node.ragged for node in nodes):
+        return True
+    return any(isinstance(node, Scan) for node in nodes) and not any(
+        isinstance(node, Windowed | Reshape) for node in nodes
+    )
+
+
+def with_windows_unfolded(graph: Graph) -> Graph:
+    """A window's steps are not side by side in a woven map. Once they are copied so, a convolution is a product."""
+
+    @cache
+    def unfolded(x: Node, window: Window) -> Node:
+        return Unfold(window, False, shape=(*x.grid, window.size[0] * x.shape[-1]), batched=True, operands=(x,))
+
+    def rewrite(_: Node, node: Node) -> Node:
+        if not isinstance(node, Convolve):
+            return node
+        first, last = node.operands
+        if node.form is not Form.TRANSPOSED:
+            return Product(
+                node.form, shape=node.shape, batched=node.batched, operands=(unfolded(first, node.window), last)
+            )
+        windows = Product(node.form, shape=(*node.grid, last.shape[0]), batched=True, operands=node.operands)
+        return Unfold(node.window, True, shape=node.shape, batched=True, operands=(windows,))
+
+    return graph.rewritten(rewrite)
