@@ -122,11 +122,13 @@ def inputs(x: Rows) -> Arrays:
     return {"x": x, "length": x.lengths} if isinstance(x, Sequences) else {"x": x}
 
 
-def examples(model: Model, x: Given, y: Given, weight: ArrayLike | None = None, label: str = "") -> Examples:
+def examples(
+    model: Model, x: Given, y: Given, weight: ArrayLike | None = None, label: str = "", by_row: bool = False
+) -> Examples:
+    """Under a loss at every step, each step counts the same, unless each row is to."""
     arrays = inputs(rows := features(model, x, f"{label}x"))
     arrays["y"] = targets = _targets(model, f"{label}y", y, rows)
-    # A row's loss is a mean over its steps, so this makes every step count the same.
-    steps = targets.lengths if isinstance(targets, Sequences) else None
+    steps = targets.lengths if isinstance(targets, Sequences) and not by_row else None
     if weight is None and steps is None:
         return Examples(arrays, label)
     if steps is not None and not steps.any():

@@ -320,7 +320,7 @@ class Network:
 
     def input_gradients(self, x: Given, y: Given) -> Any:
         """The gradient of each row's own loss in that row of x, as in prediction."""
-        return _like(x, self._engine.input_gradients(self._state.predicting, examples(self.model, x, y)))
+        return _like(x, self._engine.input_gradients(self._state.predicting, examples(self.model, x, y, by_row=True)))
 
     def summary(self) -> None:
         """Print the layers and their sizes. `str(network)` is the same text."""
