@@ -1,0 +1,1 @@
+"""Time series: from a table of readings to the windows that a network reads."""

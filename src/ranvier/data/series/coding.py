@@ -1,0 +1,100 @@
+"""All that is learned from the training rows in order to turn readings into numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.rows import Indices
+from ranvier.data.series.covariates import Covariates
+from ranvier.data.series.layout import Layout
+from ranvier.data.series.readings import Label, Readings
+from ranvier.data.series.timeline import DAY, WEEK, YEAR, Timeline
+from ranvier.data.tables.parsing import Floats
+from ranvier.data.tables.rebuilding import rebuilt
+from ranvier.data.tables.words import level_key
+
+_HARMONICS = {DAY: 4, WEEK: 3, YEAR: 4}
+_FEWEST_CYCLES = 1.9  # a cycle must come round twice to be told from a trend
+
+
+@dataclass(frozen=True)
+class Coding:
+    past: Covariates
+    known: Covariates
+    labels: tuple[Label, ...]
+    scales: Floats  # (series, 2, targets): the mean, and the mean size of a change from one value to the next
+    is_signed: tuple[bool, ...]  # whether each target was ever negative
+    span: float  # of the times
+
+    @classmethod
+    def fit(cls, readings: Readings, layout: Layout) -> Self:
+        scales = _scales(readings)
+        seen = np.flatnonzero(~np.isnan(scales).any(axis=(1, 2)))
+        return cls(
+            Covariates.fit(readings.table, layout.past, flags_missing=False),
+            Covariates.fit(readings.table, layout.known, flags_missing=True),
+            tuple(readings.labels[number] for number in seen),
+            scales[seen],
+            tuple((readings.targets < 0).any(axis=0).tolist()),
+            float(np.ptp(readings.times)),
+        )
+
+    @cached_property
+    def _numbers(self) -> dict[Label, int]:
+        return {key_of(label): number for number, label in enumerate(self.labels)}
+
+    def scales_for(self, readings: Readings) -> Floats:
+        """A series that is new since training is scaled by these readings."""
+        scales = np.nan_to_num(_scales(readings), nan=1)
+        numbers = np.array([self._numbers.get(key_of(label), -1) for label in readings.labels])
+        scales[numbers >= 0] = self.scales[numbers[numbers >= 0]]
+        return scales
+
+    def calendar(self, timeline: Timeline, steps: Indices) -> NDArray[np.float32]:
+        """Sines and cosines of the time of day, of the week and of the year."""
+        periods = [period / n for period, most in _HARMONICS.items() for n in range(1, most + 1)]
+        cycles = np.repeat([*_HARMONICS], [*_HARMONICS.values()])
+        are_used = np.array(periods) >= 2 * (timeline.duration or np.inf)
+        distinct, places = np.unique(steps, return_inverse=True)
+        angles = 2 * np.pi * (timeline.times(distinct)[:, None] / np.compress(are_used, periods) % 1)
+        are_learned = np.tile(_FEWEST_CYCLES * cycles[are_used] <= self.span + timeline.duration, 2)
+        return np.asarray(np.hstack([np.sin(angles), np.cos(angles)]) * are_learned, np.float32)[places]
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "past": self.past.to_record(),
+            "known": self.known.to_record(),
+            "scales": self.scales.tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        labels, is_signed = rebuilt(tuple[Label, ...], record["labels"]), rebuilt(tuple[bool, ...], record["is_signed"])
+        scales = np.array(record["scales"], np.float64).reshape(len(labels), 2, len(is_signed))
+        if not np.isfinite(scales).all() or (scales[:, 1] <= 0).any():
+            raise ValueError("it holds a scale that is not finite and above 0")
+        past, known = (Covariates.from_record(record[name]) for name in ("past", "known"))
+        return cls(past, known, labels, scales, is_signed, rebuilt(float, record["span"]))
+
+
+def key_of(label: Label) -> Label:
+    return tuple(cell.strip() if len(cell.strip()) == 1 else level_key(cell) for cell in label)
+
+
+def _scales(readings: Readings) -> Floats:
+    """NaN for a series with no value."""
+    count, scales = len(readings.labels), []
+    for values in readings.targets.T:
+        series, values = readings.series[~np.isnan(values)], values[~np.isnan(values)]
+        rows = np.bincount(series, minlength=count)
+        means = np.bincount(series, values, count) / np.where(rows, rows, np.nan)
+        changes = np.bincount(series[1:], abs(np.diff(values)) * (np.diff(series) == 0), count) / (rows - 1).clip(1)
+        scales.append([means, np.where(changes > 0, changes, np.where(means == 0, 1, abs(means)))])
+    return np.transpose(scales, (2, 1, 0))
