@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.data.text.characters import Spans
-from ranvier.network import Network, Sequences
+from ranvier.network import Network
+from ranvier.ragged import Sequences
 
 _WINDOW, _CONTEXT = 512, 128
 _CHUNK_CHANCES = 1 << 23

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.data.text.characters import NEWLINE, Alphabet
-from ranvier.network import Network
-from ranvier.network.stream import Stream
+from ranvier.network import Network, Stream
 
 _ROWS, _STEPS_AHEAD = 16, 16
 _PROMPT_READ = 1000  # its last characters
@@ -35,7 +34,7 @@ class Writer:
         stream = self.network.stream(rows)
         for character in self.alphabet.encode(f"\n{self.prompt}"[-_PROMPT_READ:]):
             chances = stream.push(np.full((rows, 1), character))
-        return stream, chances.copy()
+        return stream, chances
 
     def samples(self, count: int, length: int, temperature: float, seed: int) -> Iterator[str]:
         """Each has a generator of its own, so that it does not depend on how many are asked for."""
