@@ -31,6 +31,13 @@ class MaxPool:
 
 
 @dataclass(frozen=True)
+class Recurrent:
+    cell: str  # a key of GATES
+    units: int
+    sequences: bool = False  # every state, or only the last
+
+
+@dataclass(frozen=True)
 class Activation:
     name: str
 
@@ -55,8 +62,9 @@ class GlobalAvgPool: ...
 class Flatten: ...
 
 
-Layer = Dense | Conv | MaxPool | Activation | Dropout | Residual | BatchNorm | GlobalAvgPool | Flatten
+Layer = Dense | Conv | MaxPool | Recurrent | Activation | Dropout | Residual | BatchNorm | GlobalAvgPool | Flatten
 RELU = Activation("relu")
+GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 
 def with_shapes(layers: Sequence[Layer], shape: Shape) -> list[tuple[Layer, Shape]]:
@@ -75,6 +83,8 @@ def output_shape(layer: Layer, shape: Shape) -> Shape:
         case Conv() | MaxPool():
             sides = ((side + 2 * layer.padding - layer.size) // layer.stride + 1 for side in shape[:-1])
             return (*sides, layer.filters if isinstance(layer, Conv) else shape[-1])
+        case Recurrent(_, units, sequences):
+            return (shape[0], units) if sequences else (units,)
         case Residual(layers):
             return output_shape(*with_shapes(layers, shape)[-1])
         case GlobalAvgPool():
@@ -85,7 +95,7 @@ def output_shape(layer: Layer, shape: Shape) -> Shape:
 
 
 def multiply_adds(layers: Sequence[Layer], shape: Shape) -> int:
-    """In the forward pass of one row."""
+    """In the forward pass of one row. A recurrent layer counts one step, since a peer's threads meet at each."""
     total = 0
     for layer, source in with_shapes(layers, shape):
         match layer:
@@ -93,6 +103,8 @@ def multiply_adds(layers: Sequence[Layer], shape: Shape) -> int:
                 total += source[0] * units
             case Conv(size=size):
                 total += size ** (len(source) - 1) * source[-1] * prod(output_shape(layer, source))
+            case Recurrent(cell, units):
+                total += GATES[cell] * units * (source[-1] + units)
             case Residual(inner, shortcut):
                 total += multiply_adds(inner, source) + multiply_adds(shortcut, source)
     return total

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks import markdown
-from benchmarks.libraries import RANVIER, TRAINERS
+from benchmarks.libraries import PACKED, RANVIER, TRAINERS
 from benchmarks.markdown import MICROSECONDS, SECONDS
 from benchmarks.processes import CAN_PIN, KEEP_MEMORY, measure, startup
 from benchmarks.rounds import Entrant, Race
-from benchmarks.workloads import CONVOLUTIONS, PREDICTED_IMAGES, SHAPES, TRAINING, WORKLOADS
+from benchmarks.workloads import CONVOLUTIONS, PREDICTED_IMAGES, RECURRENT, SHAPES, TRAINING, WORKLOADS
 
-TRAINING_PEERS = [name for name in TRAINERS if name != RANVIER]
+TRAINING_PEERS = [name for name in TRAINERS if name not in (RANVIER, PACKED)]
 SHAPE_PEERS = ["torch", "jax", "jax-scan", "jax-unroll"]
 CONVOLUTION_PEERS = ["torch", "torch-compile", "jax", "keras"]
 MANY_ROWS = 10_000
@@ -35,6 +35,10 @@ def step_races(workload: str, peers: Sequence[str]) -> list[Race]:
         if CAN_PIN and WORKLOADS[workload].is_small:
             entrants.append(Entrant(f"{peer}, one core", partial(step, one_core=True)))
     return [Race(workload, [Entrant(RANVIER, partial(measure, "step", RANVIER, workload))], entrants)]
+
+
+def recurrent_races(workload: str, peers: Sequence[str]) -> list[Race]:
+    return step_races(workload, [peer for peer in peers if peer != PACKED or WORKLOADS[workload].mixed])
 
 
 def step_layout(races: Sequence[Race]) -> list[str]:
@@ -106,6 +110,13 @@ TABLES = {
         CONVOLUTIONS,
         CONVOLUTION_PEERS,
         step_races,
+        step_layout,
+    ),
+    "recurrent": Table(
+        "Microseconds per training step, on recurrent networks.",
+        RECURRENT,
+        [*SHAPE_PEERS, PACKED],
+        recurrent_races,
         step_layout,
     ),
     "startup": Table(

@@ -18,6 +18,7 @@ from benchmarks.layers import (
     GlobalAvgPool,
     Layer,
     MaxPool,
+    Recurrent,
     Residual,
     Shape,
     multiply_adds,
@@ -41,6 +42,7 @@ class Workload:
     layers: Sequence[Layer]
     batch: int
     steps: int  # batches in an epoch
+    mixed: bool = False  # each sequence has a length of its own, up to that in `shape`
 
     @property
     def classes(self) -> int:
@@ -51,11 +53,19 @@ class Workload:
         """Whether a peer might be faster on one core than on all of them."""
         return self.batch * multiply_adds(self.layers, self.shape) < SMALL_STEP
 
+    @property
+    def is_recurrent(self) -> bool:
+        return any(isinstance(layer, Recurrent) for layer in self.layers)
+
+    def lengths(self) -> NDArray[np.int64]:
+        """For mixed sequences. The steps of `data` beyond these are padding."""
+        return np.random.default_rng(1).integers(1, self.shape[0], self.batch * self.steps, endpoint=True)
+
     def data(self) -> tuple[Inputs, Labels]:
         """Dense random inputs, with labels that follow from them."""
         rng = np.random.default_rng(0)
         x = rng.standard_normal((self.batch * self.steps, *self.shape), dtype=np.float32)
-        tail = x.reshape(len(x), -1)[:, -8:]
+        tail = x[np.arange(len(x)), self.lengths() - 1] if self.mixed else x.reshape(len(x), -1)[:, -8:]
         return x, (tail @ rng.standard_normal((tail.shape[1], self.classes))).argmax(1)
 
     def __str__(self) -> str:
@@ -203,4 +213,19 @@ PREDICTED_IMAGES = CONVOLUTIONS | {
     ),
 }
 
-WORKLOADS = TRAINING | SHAPES | PREDICTED_IMAGES
+RECURRENT = {
+    "rnn": Workload("90x5; RNN of 32; 2", (90, 5), [Recurrent("RNN", 32), Dense(2)], batch=32, steps=100),
+    "gru": Workload("48x7; GRU of 64; 2", (48, 7), [Recurrent("GRU", 64), Dense(2)], batch=64, steps=40),
+    "lstm": Workload("90x5; LSTM of 32; 2", (90, 5), [Recurrent("LSTM", 32), Dense(2)], batch=32, steps=60),
+    "lstm-wide": Workload("64x32; LSTM of 128; 65", (64, 32), [Recurrent("LSTM", 128), Dense(65)], batch=32, steps=30),
+    "stacked": Workload(
+        "1 to 100 steps of 16; two LSTMs of 64; 10",
+        (100, 16),
+        [Recurrent("LSTM", 64, sequences=True), Recurrent("LSTM", 64), Dense(10)],
+        batch=32,
+        steps=20,
+        mixed=True,
+    ),
+}
+
+WORKLOADS = TRAINING | SHAPES | PREDICTED_IMAGES | RECURRENT

@@ -10,12 +10,14 @@ from typing import Any
 Call = Callable[[], object]  # the work that is timed: an epoch, or a prediction
 
 RANVIER = "ranvier"
+PACKED = "torch-packed"  # only for sequences of mixed lengths
 
 # name: (module, options for its `trainer`)
 TRAINERS: dict[str, tuple[str, dict[str, Any]]] = {
     RANVIER: ("with_ranvier", {}),
     "torch": ("with_torch", {}),
     "torch-compile": ("with_torch", {"compiled": True}),
+    PACKED: ("with_torch", {"packed": True}),
     "jax": ("with_jax", {}),
     "jax-scan": ("with_jax", {"scanned": True}),
     "jax-unroll": ("with_jax", {"scanned": True, "unroll": 2}),

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 import ranvier as rv
 from benchmarks import layers as spec
 from benchmarks.libraries import Call
@@ -22,6 +24,8 @@ def build_layer(layer: spec.Layer, shape: spec.Shape) -> rv.layers.Layer:
             return conv(filters, size, stride=stride, padding=padding, bias=bias)
         case spec.MaxPool(size, stride, padding):
             return (rv.MaxPool1D if len(shape) == 2 else rv.MaxPool2D)(size, stride=stride, padding=padding)
+        case spec.Recurrent(cell, units, sequences):
+            return {"RNN": rv.RNN, "GRU": rv.GRU, "LSTM": rv.LSTM}[cell](units, sequences=sequences)
         case spec.Activation(name):
             return rv.Activation(name)
         case spec.Dropout(rate):
@@ -37,11 +41,17 @@ def build_layer(layer: spec.Layer, shape: spec.Shape) -> rv.layers.Layer:
 
 
 def network(workload: Workload) -> rv.Network:
-    return rv.Network(build(workload.layers, workload.shape), workload.shape, "cross_entropy", rv.Adam(LEARNING_RATE))
+    shape = (None, workload.shape[1]) if workload.mixed else workload.shape
+    return rv.Network(build(workload.layers, workload.shape), shape, "cross_entropy", rv.Adam(LEARNING_RATE))
+
+
+def without_padding(workload: Workload, x: Inputs) -> rv.Sequences:
+    return rv.Sequences(x.reshape(-1, x.shape[2]), workload.lengths(), np.arange(len(x)) * x.shape[1])
 
 
 def trainer(workload: Workload, x: Inputs, y: Labels, threads: int | None = None) -> Call:
-    epoch = partial(network(workload).fit, x, y, epochs=1, batch_size=workload.batch, progress=False)
+    inputs = without_padding(workload, x) if workload.mixed else x
+    epoch = partial(network(workload).fit, inputs, y, epochs=1, batch_size=workload.batch, progress=False)
     if threads is None:
         return epoch
 
