@@ -191,10 +191,11 @@ def test_one_row_has_the_bits_of_the_batch():
                 assert_same_bits(encoder.transform(x), batch[row : row + 1])
 
 
-def test_free_text_is_set_aside_with_a_note():
-    with pytest.warns(DataNote, match="'review' was set aside"):
-        encoder = fit({"review": [f"it was about {n} times too long" for n in range(5)], "n": [1, 5, 2, 2, 3]})
-    assert [feature.name for feature in encoder.features] == ["n"]
+def test_without_a_target_free_text_gives_only_its_length():
+    encoder = fit({"review": [f"it was about {n} times too long" for n in range(5)], "n": [1, 5, 2, 2, 3]})
+    assert [feature.name for feature in encoder.features] == ["review: length", "n"]
+    lengths = np.exp(encoder.transform({"review": ["too long", None], "n": [1, 1]})[:, 0])
+    np.testing.assert_allclose(lengths, [8, np.nan], rtol=1e-6)
 
 
 def test_a_counter_in_an_array_is_set_aside_with_a_note():

@@ -28,6 +28,7 @@ _MOST_CANDIDATES = 512
 _BIN_GAIN, _ROWS_FOR_A_FULL_STEP = 1.3, 10_000
 _MOST_LEVELS_AS_INPUTS, _EMBEDDING_WIDTH = 48, 32
 _ROWS_FOR_MEANS = 512
+_SCORE_SPREAD = 3.0  # standard deviations
 _VECTOR = 16
 
 
@@ -44,15 +45,22 @@ class Coding(NamedTuple):
     weights: dict[str, Floats]  # its fixed ones, by their names within the layer
 
 
-def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe) -> Coding:
-    """`levels` is each column's number of ids, or 0 for a number. `targets` has a row of numbers for each row."""
-    numbers = {column: _Number(x[:, column]) for column, count in enumerate(levels) if not count}
+def fit_coding(x: Floats, levels: Sequence[int], targets: Floats, recipe: Recipe, scores: int = 0) -> Coding:
+    """`levels` is each column's number of ids, or 0 for a number. `targets` has a row of numbers for each row.
+
+    The last `scores` columns are scores of text.
+    """
+    first_score = len(levels) - scores
+    numbers = {column: _Number(x[:, column]) for column, count in enumerate(levels[:first_score]) if not count}
     ramps = _choose_ramps(numbers, targets, recipe)
     embedded = [column for column, count in enumerate(levels) if count > _MOST_LEVELS_AS_INPUTS]
     inputs = [_Input(0, Code.MISSING, gain=0)] * (_EMBEDDING_WIDTH if embedded else 0)
     for column in range(len(levels)):
         if column in numbers:
             inputs += numbers[column].inputs(column, ramps.get(column, []))
+        elif column >= first_score:
+            # A class's score is near 0 for most rows, so bins and quartiles would only magnify its noise.
+            inputs.append(_Input(column, Code.SCALED, 0, _inverse(_SCORE_SPREAD * float(x[:, column].std()))))
         elif column not in embedded:
             present = np.flatnonzero(np.bincount(x[:, column].astype(np.intp))).tolist()
             inputs += [_Input(column, Code.LEVEL, level) for level in present]

@@ -25,6 +25,8 @@ from ranvier.estimators.base import Estimator, Networks, Record, cores_for
 from ranvier.estimators.coding import fit_coding
 from ranvier.estimators.recipe import Recipe
 from ranvier.estimators.samples import Sample, roles_without_target, target_names
+from ranvier.estimators.texts.columns import scorer_tensors, with_saved_scorers, with_text_scores
+from ranvier.estimators.texts.pooled import Pace
 from ranvier.estimators.trend import fit_line
 from ranvier.layers import Dense, Layer, Trend
 from ranvier.network import Network, records
@@ -141,9 +143,11 @@ class TableEstimator(Estimator):
             self._fit_target(sample)
             rows = self._fit_encoder(sample, y)
             epochs = recipe.epochs_for(len(sample.y))
+            if validation is None or self.encoder_.text_columns:
+                fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
+                rows = self._learn_text(recipe, sample, rows, fold, started)
             layers, networks = self._new_networks(recipe, rows, epochs, seed)
             if validation is None:
-                fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
                 held = [_held_out(fold, number) for number in range(len(networks))]
                 checks = [(rows[0][each], rows[1][each], rows[2][each]) for each in held]
             else:
@@ -164,6 +168,9 @@ class TableEstimator(Estimator):
         started, recipe, seed = monotonic(), self._recipe(), self._seed()
         if not hasattr(self, "network_"):
             rows = self._fit_encoder(sample, y)
+            if self.encoder_.text_columns:
+                fold = sample.deal(recipe.folds, self._classifies, None, None, self.encoder_.decisions, seed)
+                rows = self._learn_text(recipe, sample, rows, fold, started)
             layers, self._members = self._new_networks(recipe, rows, None, seed)
             self.network_ = ensemble.combine(layers, self._members)
         else:
@@ -188,6 +195,12 @@ class TableEstimator(Estimator):
         self.target_names_ = target_names(y)
         return self._encode(sample)
 
+    def _learn_text(self, recipe: Recipe, sample: Sample, rows: Rows, fold: Indices, started: float) -> Rows:
+        """On the members' own folds, so that the rows which check a member had no part in their own scores."""
+        pace = Pace(cores_for(self.n_jobs), started + (recipe.time_limit or math.inf))
+        self.encoder_, x = with_text_scores(self.encoder_, sample.table, *rows, fold, pace)
+        return x, rows[1], rows[2]
+
     def _encode(self, sample: Sample) -> Rows:
         return self.encoder_.transform(sample.table), self._encode_target(sample.y), sample.weights
 
@@ -202,7 +215,7 @@ class TableEstimator(Estimator):
         x, y, levels = rows[0], rows[1], [feature.levels for feature in self.encoder_.features]
         line = None if self._classifies or recipe.is_plain else fit_line(x, levels, y)
         outputs, targets = self._describe_target(line.rest if line else y)
-        coding = fit_coding(x, levels, targets, recipe)
+        coding = fit_coding(x, levels, targets, recipe, sum(each.outputs for each in self.encoder_.scorers.values()))
         layers = recipe.layers(coding.layer, x.shape, outputs)
         fixed = {f"columns_1.{name}": values for name, values in coding.weights.items()}
         if line:
@@ -257,11 +270,12 @@ class TableEstimator(Estimator):
         training = self.training_._replace(seconds=None)._asdict()
         members = getattr(self, "_members", []) if training_state else []
         record: Record = {"encoder": self.encoder_.to_record(), "target_names": self.target_names_}
-        record |= {"training": training, "validation_loss": self.validation_loss_}
+        record |= {"training": training, "validation_loss": self.validation_loss_} | scorer_tensors(self.encoder_)
         return record, {"model": self.network_} | {f"member_{number}": each for number, each in enumerate(members, 1)}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
-        self.encoder_, self.network_ = ColumnEncoder.from_record(fitted["encoder"]), networks.pop("model")
+        self.encoder_ = with_saved_scorers(ColumnEncoder.from_record(fitted["encoder"]), fitted)
+        self.network_ = networks.pop("model")
         if self.network_.input_shape != (len(self.encoder_.features),):
             raise ValueError("its columns do not match its network")
         self.target_names_, self.validation_loss_ = list(fitted["target_names"]), fitted["validation_loss"]

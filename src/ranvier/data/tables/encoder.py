@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from heapq import nsmallest
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,27 @@ from numpy.typing import NDArray
 
 from ranvier.data.notes import DataNote
 from ranvier.data.tables import advice, frames
-from ranvier.data.tables.features import CategoryColumn, DateColumn, Feature, NumberColumn
+from ranvier.data.tables.features import (
+    CategoryColumn,
+    DateColumn,
+    Feature,
+    NumberColumn,
+    TextColumn,
+    text_in,
+    texts_in,
+)
 from ranvier.data.tables.parsing import Cells
 from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.roles import USED, ColumnDecision, Overrides, Role, decide_from, note_set_aside
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.values import spelled
 from ranvier.data.tables.words import level_key, name_key
+from ranvier.data.text.scorer import Scorer
 from ranvier.data.wording import counted, listed
 
 __all__ = ["ColumnEncoder", "Feature"]
 
+Used = NumberColumn | CategoryColumn | DateColumn | TextColumn
 _MOST_LINES = 40
 
 
@@ -35,9 +45,10 @@ class ColumnEncoder:
     """Each column's role, with the centres and vocabularies learned from the training rows."""
 
     decisions: dict[str, ColumnDecision]
-    used: tuple[NumberColumn | CategoryColumn | DateColumn, ...]
+    used: tuple[Used, ...]
     has_names: bool
     missing: tuple[str, ...]  # the user's own words for a missing value
+    scorers: dict[str, Scorer] = field(default_factory=dict)  # of the text columns, once an estimator has learned them
 
     def __post_init__(self) -> None:
         names = [name for name, decision in self.decisions.items() if decision.role in USED]
@@ -60,7 +71,19 @@ class ColumnEncoder:
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(feature for column in self.used for feature in column.features)
+        scores = (
+            Feature(f"{name}: score {number}", name)
+            for name, scorer in self.scorers.items()
+            for number in range(1, scorer.outputs + 1)
+        )
+        return *(feature for column in self.used for feature in column.features), *scores
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [column.name for column in self.used if isinstance(column, TextColumn)]
+
+    def texts(self, table: Table, name: str) -> list[str]:
+        return texts_in(self._matched(table), name)
 
     def transform(self, x: Any) -> NDArray[np.float32]:
         """(rows, features). A number is NaN where it is missing; a category is its id."""
@@ -68,7 +91,9 @@ class ColumnEncoder:
             return np.array([encoded], np.float32)
         cells = self._matched(frames.as_table(x))
         matrix = np.empty((len(cells.table), len(self.features)), np.float32)
-        for position, values in enumerate(values for column in self.used for values in column.encode(cells)):
+        own = (values for column in self.used for values in column.encode(cells))
+        scores = (values for name, scorer in self.scorers.items() for values in scorer.scores(texts_in(cells, name)).T)
+        for position, values in enumerate(chain(own, scores)):
             matrix[:, position] = values
         _note_unseen(
             ((each, each.unseen(cells)) for each in self.used if isinstance(each, CategoryColumn)), len(matrix)
@@ -81,14 +106,20 @@ class ColumnEncoder:
         return [sentence for column in self.used for sentence in column.drift(cells)]
 
     def to_record(self) -> dict[str, Any]:
-        record: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        """Without the scorers, which are saved as tensors."""
+        record: dict[str, Any] = json.loads(json.dumps(asdict(replace(self, scorers={}))))
+        del record["scorers"]
         # As lists, since JSON does not promise to keep the order of keys.
         record["decisions"] = [[name, decision] for name, decision in record["decisions"].items()]
         return record
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> ColumnEncoder:
-        encoder: ColumnEncoder = rebuilt(cls, {**record, "decisions": dict(record["decisions"])})
+        decisions, used = dict(record["decisions"]), {column["name"] for column in record["used"]}
+        for name, decision in decisions.items():
+            if decision["role"] == Role.TEXT and name not in used:  # as in files of versions that set text aside
+                decisions[name] = {**decision, "role": Role.IGNORE}
+        encoder: ColumnEncoder = rebuilt(cls, {**record, "decisions": decisions, "scorers": {}})
         return encoder
 
     def __str__(self) -> str:
@@ -116,6 +147,8 @@ class ColumnEncoder:
                 return None
         if unseen:
             _note_unseen(unseen, rows=1)
+        for name, scorer in self.scorers.items():
+            encoded += scorer.scores([text_in(row[name])])[0].tolist()
         return encoded
 
     def _matched(self, table: Table) -> Cells:
@@ -151,7 +184,9 @@ class ColumnEncoder:
         return sources
 
 
-def _fitted(cells: Cells, name: str, decision: ColumnDecision) -> NumberColumn | CategoryColumn | DateColumn:
+def _fitted(cells: Cells, name: str, decision: ColumnDecision) -> Used:
+    if decision.role is Role.TEXT:
+        return TextColumn.fit(cells, name)
     if decision.role is Role.CATEGORY:
         return CategoryColumn.fit(cells, name)
     return (NumberColumn if decision.role is Role.NUMBER else DateColumn).fit(cells, name, decision.style)
@@ -178,7 +213,8 @@ def _nothing_to_use(table: Table, decisions: Mapping[str, ColumnDecision]) -> st
     if len(table) < 2:
         return f"Nothing can be learned from {counted(len(table), 'sample')}: at least two rows are needed."
     name = next((name for name, decision in decisions.items() if decision.role is not Role.CONSTANT), None)
-    remedy = f"\nTo use one anyway, give it a role, as in {advice.give_role(table, name, 'category')}." if name else ""
+    roles = " or ".join(advice.give_role(table, name, role) for role in ("category", "text")) if name else ""
+    remedy = f"\nTo use one anyway, give it a role, as in {roles}." if roles else ""
     return f"No column is left to learn from:\n{_described(decisions)}{remedy}"
 
 

@@ -7,7 +7,7 @@ cell that needs a message or the rest of the table, and the row is then encoded 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -22,7 +22,7 @@ from ranvier.data.tables.drift import Range, Share, missing_drift
 from ranvier.data.tables.levels import Levels
 from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Notation, Style, is_blank, without_unit
 from ranvier.data.tables.values import spelled
-from ranvier.data.tables.words import folded, level_key
+from ranvier.data.tables.words import ALWAYS_MISSING, folded, level_key
 
 LARGEST = 1e30
 MOST_LEVELS = 10_000
@@ -30,6 +30,8 @@ _MANY_LEVELS = 16  # with more, a level that was seen once is not kept
 _SAFE_EXPONENT = 50  # of two: sizes within it need no rescaling to survive float32
 _DAY = 86_400e6
 _PLAIN = (str, float, int, bool)
+_NO_TEXT = ALWAYS_MISSING | {"na", "none"}  # pandas reads these as missing, and a file must give the same model
+_LONGEST_BLANK = 100
 
 
 class Feature(NamedTuple):
@@ -265,3 +267,45 @@ class CategoryColumn:
         else:
             missing = rows - int(Levels.of(cells, self.name).counts.sum())
         return missing_drift(self.name, self.missing, Share(missing, rows))
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """The logarithm of the length. What the text says is scored apart, since learning that takes a target."""
+
+    name: str
+    missing: Share
+
+    @classmethod
+    def fit(cls, cells: Cells, name: str) -> TextColumn:
+        return cls(name, Share(texts_in(cells, name).count(""), len(cells.table)))
+
+    @property
+    def features(self) -> list[Feature]:
+        return [Feature(f"{self.name}: length", self.name)]
+
+    def encode(self, cells: Cells) -> list[Floats]:
+        return [np.array(list(map(_log_length, texts_in(cells, self.name))))]
+
+    def encode_cell(self, cell: Any) -> list[float] | None:
+        return [_log_length(text_in(cell))] if cell is None or type(cell) is str else None
+
+    def drift(self, cells: Cells) -> Iterator[str]:
+        return missing_drift(self.name, self.missing, self.fit(cells, self.name).missing)
+
+
+def texts_in(cells: Cells, name: str) -> list[str]:
+    """For each row."""
+    spellings = cells.spellings(name)
+    return list(spellings.by_row(np.array([text_in(each, cells.missing) for each in spellings.texts], object), ""))
+
+
+def text_in(cell: str | None, missing: Collection[str] = ()) -> str:
+    """Empty if it is missing."""
+    if cell is None or (len(cell) <= _LONGEST_BLANK and ((key := level_key(cell)) in _NO_TEXT or key in missing)):
+        return ""
+    return cell
+
+
+def _log_length(text: str) -> float:
+    return math.log(length) if (length := len(folded(text))) else math.nan

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ranks
 from ranvier.data.tables import cells
+from ranvier.data.tables.features import texts_in
+from ranvier.data.tables.parsing import Cells
 from ranvier.data.tables.roles import USED, ColumnDecision, Role
 from ranvier.data.tables.table import Table, Text, Typed
 from ranvier.data.tables.words import in_words
@@ -25,6 +27,7 @@ _HARDLY_VARIES, _VARIES_LESS = 0.4, 0.9  # the target's variance within an entit
 _STANDARD_ERRORS = 4
 _SAMPLED_ROWS, _PANEL_ROWS = 50_000, 3000
 _FEWEST_CLASHES, _CLASH_SHARE = 20, 0.05
+_SHORT = 30  # characters
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 _ABOUT_A_PERSON = re.compile(r"birth|born|(?<![a-z])(dob|bday)(?![a-z])|geburt|naissance|nacimiento")
@@ -54,7 +57,11 @@ def natural_groups(
     shuffle = np.random.default_rng(0).permutation(len(table))
     causes: dict[str | None, Keys] = {name: keys[name] for name in _entities(keys, roles, target, shuffle)}
     learned = [keys[name] for name, role in roles.items() if role in USED]
-    copies = _copies([target, *learned], shuffle) if learned else None
+    copies: Keys | None
+    if texts := [name for name, each in decisions.items() if each.role is Role.TEXT]:
+        copies = _copied_texts(table, texts)
+    else:
+        copies = _copies([target, *learned], shuffle) if learned else None
     if copies is not None and _repeats(copies) > tolerated_copies * len(table):
         causes[None] = copies
     return _merged(causes, len(table))
@@ -188,6 +195,13 @@ def _copies(columns: list[Keys], shuffle: Indices) -> Keys | None:
     shifts = np.random.default_rng(0).integers(len(rows), size=len(columns))
     unrelated = _fingerprints(np.roll(column[shuffle], shift) for column, shift in zip(columns, shifts, strict=True))
     return ranks(rows).astype(np.float64) if copies > 2 * _repeats(unrelated) else None
+
+
+def _copied_texts(table: Table, names: list[str]) -> Keys:
+    """A key for each row's texts, unless they are so short that two people might write the same."""
+    numbers: dict[tuple[str, ...], int] = {}
+    rows = zip(*(texts_in(Cells(table), name) for name in names), strict=True)
+    return np.array([numbers.setdefault(row, len(numbers)) if sum(map(len, row)) > _SHORT else np.nan for row in rows])
 
 
 def _fingerprints(columns: Iterable[Keys]) -> NDArray[np.uint64]:

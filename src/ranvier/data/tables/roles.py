@@ -19,7 +19,7 @@ from ranvier.data.tables.levels import Levels
 from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Notation, Style
 from ranvier.data.tables.survey import FEW, Survey, are_booleans, survey
 from ranvier.data.tables.table import Table
-from ranvier.data.wording import counted, listed
+from ranvier.data.wording import counted
 
 _WORDS_IN_TEXT = 5
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{2}")  # about one word
@@ -35,7 +35,7 @@ class Role(StrEnum):
     IGNORE = "ignore"
 
 
-USED = frozenset({Role.NUMBER, Role.CATEGORY, Role.DATE})
+USED = frozenset({Role.NUMBER, Role.CATEGORY, Role.DATE, Role.TEXT})
 NOTATIONS = {Role.NUMBER: NUMBERS, Role.DATE: DATES}
 Overrides = Mapping[str | int, str]
 
@@ -66,9 +66,6 @@ def decide_from(cells: Cells, overrides: Overrides | None) -> dict[str, ColumnDe
 
 
 def note_set_aside(table: Table, decisions: Mapping[str, ColumnDecision]) -> None:
-    if names := [name for name, decision in decisions.items() if decision.role is Role.TEXT]:
-        remedy = f"If it holds categories, pass {advice.give_role(table, names[0], Role.CATEGORY.value)}."
-        warnings.warn(f"Free text is not used, so {listed(names)} was set aside. {remedy}", DataNote, stacklevel=3)
     for name, decision in decisions.items():
         if decision.reason == identifiers.COUNTS_ROWS and not table.has_names:
             remedy = f"If it is a measurement, pass {advice.give_role(table, name, Role.NUMBER.value)}."

@@ -1,0 +1,64 @@
+"""Networks that read a text's words in order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ranvier import checks
+from ranvier.data.text.tokens import tokenised
+from ranvier.data.text.vocabulary import Terms, Vocabulary, words_of
+from ranvier.estimators import calibration
+from ranvier.estimators.images.course import Course, Sample, Trained, Usual
+from ranvier.initializers import Normal
+from ranvier.layers import GRU, LSTM, Conv1D, Dense, Dropout, Embedding, GlobalMaxPool, Layer
+from ranvier.layers.base import as_layers
+from ranvier.network import Network, Sequences
+
+NAMED: dict[str, Sequence[Layer]] = {
+    "lstm": (Dropout(0.3), LSTM(32, sequences=True), GlobalMaxPool()),
+    "gru": (Dropout(0.3), GRU(32, sequences=True), GlobalMaxPool()),
+    "conv": (Dropout(0.3), Conv1D(64, 3, "relu", padding="same"), GlobalMaxPool()),
+}
+_MOST_WORDS_KNOWN, _WIDTH = 1 << 15, 32
+_BATCH_SIZE, _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 32, 400, 3, 60
+_LEAST_CHANCE = 1e-30
+
+
+def hidden_layers(given: str | Sequence[Layer]) -> Sequence[Layer]:
+    return checks.named("network", given, NAMED) if isinstance(given, str) else as_layers(given)
+
+
+def words_in(texts: Sequence[str], most: int) -> Terms:
+    return Terms.joined(words_of(tokens, most) for tokens in tokenised(texts))
+
+
+def vocabulary_for(words: Terms) -> Vocabulary:
+    """Words that occur once are left unknown, so that the network learns what to make of unknown ones."""
+    return Vocabulary.commonest(words, _MOST_WORDS_KNOWN - 1, least_count=2)
+
+
+def as_steps(words: Terms, vocabulary: Vocabulary) -> Sequences:
+    return Sequences(vocabulary.ids(words.hashes), words.lengths)
+
+
+def train(
+    hidden: Sequence[Layer], entries: int, classes: int, sample: Sample, held: Sample | None, course: Course
+) -> Trained:
+    """`held` chooses the epoch, and then the factor on the last layer that calibrates it."""
+    # Rounded up so that fits share compiled code.
+    embedding = Embedding(1 << (entries - 1).bit_length(), _WIDTH, init=Normal(0.05), rate_factor=2.0)
+    network = Network([embedding, *hidden, Dense(classes)], (None, 1), "cross_entropy", seed=course.seed)
+    if network.output_shape != (classes,):
+        raise ValueError("layers give an output for every word. End them with GlobalMaxPool() or GlobalAvgPool().")
+    epochs = min(max(_FEWEST_STEPS // math.ceil(len(sample.y) / _BATCH_SIZE), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    trained = course.train(network, sample, held, Usual(epochs, _BATCH_SIZE, rate_share=1))
+    if held:
+        chances = network.predict(held.x, threads=course.threads).astype(np.float64)
+        factor = calibration.sharpness(np.log(chances.clip(_LEAST_CHANCE)), held.y, held.weights)
+        *_, last = network.layers
+        weights = network.weights.items()
+        network.set_weights({name: factor * values for name, values in weights if name.startswith(f"{last}.")})
+    return trained
