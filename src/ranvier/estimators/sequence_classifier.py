@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ranvier.data.rows import Indices
-from ranvier.estimators import targets
+from ranvier.estimators import labelled
 from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
 from ranvier.estimators.fitting import Training, deadline_for
 from ranvier.estimators.images.course import Course, Sample
@@ -79,30 +78,23 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         started, cores, deadline = monotonic(), cores_for(self.n_jobs), deadline_for(self.time_limit)
         course = Course(self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress)
         with self._all_or_nothing(afresh=True):
-            sources, labels, weights = _cases(X, y, sample_weight)
-            used = weights > 0
-            self.classes_ = targets.find_classes(labels[used])
-            factors = targets.class_weights(self.class_weight or {}, self.classes_, labels[used], weights[used])
-            rows, weights = _weighted(labels, weights, factors)
-            self.encoder_, encoded = Encoder.fit(sources, rows, self.stride)
-            sample = self._sample(encoded, labels[rows], weights)
-            checks = None if validation is None else self._validation(validation, factors)
+            sources = as_sources(X)
+            classes, cases = labelled.for_training(len(sources), y, sample_weight, self.class_weight)
+            self.classes_ = classes.labels
+            self.encoder_, encoded = Encoder.fit(sources, cases.rows, self.stride)
+            sample = _sample(encoded, cases)
+            checks = None if validation is None else self._validation(validation, classes)
             network = recipe.network_for(encoded.pieces, len(self.classes_), self.layers, course.seed)
-            self.network_, training = course.train(network, sample, checks, recipe.usual(encoded.pieces, network))
+            self.network_, training = course.train(network, sample, checks, recipe.usual(len(encoded.pieces)))
             self.training_ = training.ended(started)
         return self
 
-    def _validation(self, given: Any, factors: Mapping[Any, float]) -> Sample:
+    def _validation(self, given: Any, classes: labelled.Classes) -> Sample:
         if not isinstance(given, tuple | list) or len(given) not in (2, 3):
             raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-        sources, labels, weights = _cases(*given)
-        rows, weights = _weighted(labels, weights, factors)
-        return self._sample(self.encoder_.encode(sources, rows), labels[rows], weights)
-
-    def _sample(self, encoded: Encoded, labels: NDArray[Any], weights: NDArray[np.float64]) -> Sample:
-        pieces: Any = encoded.pieces
-        y = targets.class_numbers(labels, self.classes_)
-        return Sample(pieces, y[encoded.owners], weights[encoded.owners] * encoded.shares)
+        sources = as_sources(given[0])
+        cases = labelled.for_validation(classes, len(sources), *given[1:])
+        return _sample(self.encoder_.encode(sources, cases.rows), cases)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Shape (sequences, classes), in the order of `classes_`."""
@@ -131,17 +123,8 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError("its network does not take its sequences and give its classes")
 
 
-def _cases(X: Any, y: Any, sample_weight: Any = None) -> tuple[list[Any], NDArray[Any], NDArray[np.float64]]:
-    sources, (labels, missing) = as_sources(X), targets.as_labels(y)
-    return sources, labels, targets.row_weights(sample_weight, missing, len(sources))
-
-
-def _weighted(
-    labels: NDArray[Any], weights: NDArray[np.float64], factors: Mapping[Any, float]
-) -> tuple[Indices, NDArray[np.float64]]:
-    """The rows that count for anything once their classes' factors are applied, and their weights."""
-    if factors:
-        weights = weights * [factors.get(label, 1.0) for label in labels.tolist()]
-    if not len(rows := np.flatnonzero(weights)):
-        raise ValueError("Every sequence has a weight of zero, so there are none to use.")
-    return rows, weights[rows]
+def _sample(encoded: Encoded, cases: labelled.Labelled) -> Sample:
+    """A sequence's weight is shared among its pieces."""
+    pieces: Any = encoded.pieces
+    weights = cases.weights / np.bincount(encoded.owners)
+    return Sample(pieces, cases.y[encoded.owners], weights[encoded.owners])

@@ -13,7 +13,7 @@ from ranvier.data.sounds.files import Sound
 BANDS = 32
 _FRAME_SECONDS, _HOP_SECONDS = 0.04, 0.02
 _LOWEST_HERTZ = 60
-_RANGE = 1e-6  # of power, below the recording's loudest band
+_RANGE = 1e-5  # of power, below the recording's loudest band
 _CHUNK_SAMPLES = 1 << 20
 
 

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from ranvier import checks
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
-from ranvier.data.sounds.files import read_sound, survey
+from ranvier.data.sounds.files import LOWEST_RATE, read_sound, survey
 from ranvier.data.sounds.mel import log_mel
 from ranvier.data.wording import counted
 from ranvier.estimators.base import Record, finite_from
 from ranvier.estimators.sequences.sources import are_paths, as_steps, columns_of
 from ranvier.machine import require_memory
-from ranvier.network import Sequences
+from ranvier.ragged import Sequences
 
 _USUAL_STEPS, _USUAL_SHARE = 256, 0.9  # the stride brings this share of the sequences down to so many steps
 _MOST_STEPS = 1024  # of a piece
@@ -34,11 +34,6 @@ _STATISTICS = 3  # of each block: see `_summarised`
 class Encoded(NamedTuple):
     pieces: Sequences
     owners: Indices  # the sequence that each piece is from
-
-    @property
-    def shares(self) -> NDArray[np.float64]:
-        """Each piece's part of its sequence."""
-        return 1 / np.bincount(self.owners)[self.owners]
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,8 @@ class Encoder:
         for feature in encoder.flagged:
             checks.whole("a flagged feature", feature, 0, encoder.features - 1)
         checks.whole("its stride", encoder.stride)
-        checks.whole("its sample rate", _HIGHEST_RATE if encoder.rate is None else encoder.rate, 1000, _HIGHEST_RATE)
+        if encoder.rate is not None:
+            checks.whole("its sample rate", encoder.rate, LOWEST_RATE, _HIGHEST_RATE)
         return encoder
 
     @property

@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import chain
 
 from ranvier.estimators.images.course import Usual
 from ranvier.estimators.images.recipe import with_output
-from ranvier.layers import Activation, BatchNorm, Conv1D, Dropout, GlobalAvgPool, GlobalMaxPool, Layer
+from ranvier.layers import (
+    GRU,
+    Activation,
+    BatchNorm,
+    Bidirectional,
+    Conv1D,
+    Dropout,
+    GlobalAvgPool,
+    GlobalMaxPool,
+    Layer,
+)
 from ranvier.layers.base import as_layers
-from ranvier.network import Network, Sequences
+from ranvier.network import Network
+from ranvier.ragged import Sequences
 
-_MANY_ROWS = 5000
-_FEWEST_STEPS, _MOST_EPOCHS = 200, 100
+_MANY_ROWS, _MOST_STEPS_IF_WIDE = 5000, 1_000_000
+_FEW_ROWS, _THEIR_EPOCHS, _MOST_EPOCHS = 600, 30, 100
 
 
 def network_for(pieces: Sequences, classes: int, own: Sequence[Layer] | None, seed: int) -> Network:
     shape: tuple[int | None, int] = (None, pieces.values.shape[1])
-    layers = _usual_layers(len(pieces)) if own is None else list(as_layers(own))
+    layers = _usual_layers(pieces) if own is None else list(as_layers(own))
     try:
-        trunk = Network(layers or [Activation("linear")], shape, "mse")
+        trunk = Network(layers, shape, "mse")
     except ValueError:  # some layers, such as Flatten, need a fixed length
         if pieces.lengths.min() < pieces.lengths.max():
             raise
@@ -30,15 +40,14 @@ def network_for(pieces: Sequences, classes: int, own: Sequence[Layer] | None, se
     return Network(with_output([*layers, *pooling], classes), shape, "cross_entropy", seed=seed)
 
 
-def _usual_layers(rows: int) -> list[Layer]:
-    width = 64 if rows < _MANY_ROWS else 128
-    blocks = [[Conv1D(width, size, padding="same", bias=False), BatchNorm(), Activation("relu")] for size in (5, 5, 3)]
-    return [*chain(*blocks), GlobalMaxPool(), Dropout(0.2)]
+def _usual_layers(pieces: Sequences) -> list[Layer]:
+    """Convolutions find short patterns, the GRU their order, and the pooling finds either wherever it comes."""
+    width = 128 if len(pieces) >= _MANY_ROWS and len(pieces.values) <= _MOST_STEPS_IF_WIDE else 64
+    block = [Conv1D(width, 5, padding="same", bias=False), BatchNorm(), Activation("relu")]
+    return [*block, *block, Bidirectional(GRU(width // 2, sequences=True)), GlobalMaxPool(), Dropout(0.2)]
 
 
-def usual(pieces: Sequences, network: Network) -> Usual:
+def usual(rows: int) -> Usual:
     """Fewer sequences get more epochs."""
-    rows = len(pieces)
-    size = 16 if rows < _MANY_ROWS else 64
-    epochs = max(30 * (600 / rows) ** 0.4, _FEWEST_STEPS / math.ceil(rows / size), 5)
-    return Usual(round(min(epochs, _MOST_EPOCHS)), size, 1)
+    epochs = min(_THEIR_EPOCHS * math.sqrt(_FEW_ROWS / rows), _MOST_EPOCHS)
+    return Usual(math.ceil(epochs), 16 if rows < _MANY_ROWS else 64, 1)
