@@ -13,10 +13,12 @@ from ranvier.data.splits import folds
 from ranvier.estimators import calibration
 from ranvier.estimators.images import recipe
 from ranvier.estimators.images.course import Course, Sample, Trained
-from ranvier.layers import Layer
+from ranvier.layers import Dense, Layer
 from ranvier.network import Network
 
-_PENALTY = 5.0  # on the squared weights, against the loss summed over the pictures
+# On the squared weights, for each feature, against the loss summed over the pictures. The first would silence a head
+# that has hidden layers.
+_LINEAR_PENALTY, _DEEP_PENALTY = 1 / 16, 1 / 160
 _FOLDS, _ENOUGH_TO_CALIBRATE = 5, 2000
 _LEAST_CHANCE = 1e-30
 
@@ -29,7 +31,9 @@ def fit_head(
     A penalty that suits few pictures leaves the head too doubtful, so its scores are then scaled to suit pictures
     that it has not learned from.
     """
-    untrained = Network(layers, sample.x.shape[-1], "cross_entropy", l2=_PENALTY / len(sample.y), seed=course.seed)
+    rows, _, width = sample.x.shape
+    penalty = _LINEAR_PENALTY if sum(isinstance(layer, Dense) for layer in layers) == 1 else _DEEP_PENALTY
+    untrained = Network(layers, width, "cross_entropy", l2=penalty * width / rows, seed=course.seed)
     head = _train(untrained, sample, validation, course)
     if head.training.stopped != "epochs":
         return head

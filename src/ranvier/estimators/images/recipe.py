@@ -53,7 +53,7 @@ def with_output(layers: Sequence[Layer], classes: int) -> list[Layer]:
     last = layers[-1] if layers else None
     if isinstance(last, Dense) and last.units == classes and last.activation in ("linear", "softmax"):
         return list(layers)
-    return [*layers, Dense(classes, init=Normal(0.01))]
+    return [*layers, Dense(classes, init=Normal(0.01 if layers else 0))]  # alone, it has no symmetry to break
 
 
 def flattened(layers: Sequence[Layer]) -> list[Layer]:
@@ -84,7 +84,7 @@ def from_scratch(rows: int, work: int) -> Usual:
 
 def for_a_head(rows: int) -> Usual:
     size = 64 if rows < 5000 else 256
-    return Usual(max(_FEWEST_STEPS // math.ceil(rows / size), 20), size, 0.6)
+    return Usual(max(_FEWEST_STEPS // math.ceil(rows / size), 20), size, 2)
 
 
 def for_fine_tuning(rows: int, work: int, parameters: int) -> Usual:
