@@ -75,7 +75,9 @@ def share_turns(
             turn, mine, spins = next_turn.get(), usual.get(), Cell(code, 0)
             usual.set(home)
             next_turn.set(turns)
-            for part, _ in code.strides(0, parts, lambda _: 1):
+            # Its own part comes first. Otherwise it could take a late thread's for ever, and leave that one idle.
+            for other, _ in code.strides(0, parts, lambda _: 1):
+                part = (other + thread) % parts
                 with code.when(code.equal((mine >> part) & 1, 1)):
                     attempt(turn, part)
             for other, _ in code.strides(0, parts, lambda _: 1):
