@@ -47,7 +47,14 @@ def test_one_scene_with_small_differences_is_not_one_picture():
     assert len(set(groups)) == 60 and groups[0] == groups[-1]
 
 
+def test_a_picture_with_a_small_mark_is_not_a_copy():
+    sound = as_pixels(scenes(1), (64, 64, 3)).array
+    marked = sound.copy()
+    marked[0, 20:24, 20:24] = np.where(sound[0, 20:24, 20:24].mean(axis=(0, 1)) > 128, -45, 45) + sound[0, 20:24, 20:24]
+    assert duplicate_groups(np.concatenate([sound, marked])) is None
+
+
 @pytest.mark.skipif(not DIGITS.exists(), reason="needs MNIST")
 def test_different_digits_stay_apart():
-    digits = read_idx(DIGITS)[:5000, ..., None]
-    assert len(set(duplicate_groups(np.concatenate([digits, digits[:1]])))) > 4990
+    digits = read_idx(DIGITS)[..., None]
+    assert duplicate_groups(digits) is None

@@ -4,15 +4,16 @@ import hashlib
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from ranvier.data.rows import Indices
 
 _SIDE = 16
-_TOLERANCE = 0.1  # the most that two copies' thumbnails differ, as a part of their contrast
+# The most that two copies' thumbnails differ, as a part of their contrast: over all, and at any one spot. Compression
+# spreads its errors, while a lookalike, such as another writer's 1, differs sharply somewhere.
+_TOLERANCE, _SPOT_TOLERANCE = 0.1, 0.4
 _PROJECTIONS, _NEIGHBOURS = 8, 6
 _MOST_ALIKE = 16
-_BLOCK = 4096
+_BLOCK_ROWS, _BLOCK_VALUES = 4096, 1 << 18
 
 
 def duplicate_groups(pixels: NDArray[np.uint8]) -> Indices | None:
@@ -41,11 +42,21 @@ def _distinct(rows: NDArray[np.uint8]) -> tuple[Indices, Indices]:
 
 
 def _thumbnails(pixels: NDArray[np.uint8], rows: Indices) -> NDArray[np.uint8]:
-    """(rows, values). Averaging hides the noise of compression and resampling."""
-    size = min(_SIDE, pixels.shape[2]), min(_SIDE, pixels.shape[1])
-    shaped = pixels[..., 0] if pixels.shape[3:] == (1,) else pixels
-    small = b"".join(Image.fromarray(shaped[row]).resize(size, Image.Resampling.BILINEAR).tobytes() for row in rows)
-    return np.frombuffer(small, np.uint8).reshape(len(rows), -1)
+    """(rows, values). Averaging hides the noise of compression and resampling. The sums are exact."""
+    _, height, width, channels = pixels.shape
+    down, across = _bands(height), np.kron(_bands(width), np.eye(channels, dtype=np.float32)).T
+    areas = np.outer(down.sum(axis=1), across.sum(axis=0))
+    thumbnails, step = np.empty((len(rows), *areas.shape), np.uint8), max(_BLOCK_VALUES // pixels[0].size, 1)
+    for start in range(0, len(rows), step):
+        some = pixels[rows[start : start + step]].reshape(-1, height, width * channels).astype(np.float32)
+        thumbnails[start : start + step] = np.rint(down @ some @ across / areas)
+    return thumbnails.reshape(len(rows), -1)
+
+
+def _bands(length: int) -> NDArray[np.float32]:
+    """A row for each pixel of a thumbnail's side, with ones for the pixels that it covers."""
+    count = min(_SIDE, length)
+    return np.eye(count, dtype=np.float32)[:, np.arange(length) * count // length]
 
 
 def _alike_pairs(thumbnails: NDArray[np.uint8]) -> Indices:
@@ -53,16 +64,18 @@ def _alike_pairs(thumbnails: NDArray[np.uint8]) -> Indices:
     from scipy.spatial import KDTree
 
     count, width = thumbnails.shape
-    blocks = [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS)]
     signs = np.random.default_rng(0).choice([-1, 1], (width, _PROJECTIONS)).astype(np.float32)  # the sums are exact
     points = np.concatenate([thumbnails[block] @ signs for block in blocks])
-    allowed = _TOLERANCE**2 * width * np.concatenate([thumbnails[block].var(axis=1) for block in blocks])
+    contrast = np.concatenate([thumbnails[block].std(axis=1, dtype=np.float32) for block in blocks])
+    reach = 2 * _TOLERANCE * np.sqrt(width * _PROJECTIONS) * contrast  # twice the usual distance of the worst copy
     tree, pairs = KDTree(points), []
     for block in blocks:
-        _, nearest = tree.query(points[block], min(count, _NEIGHBOURS + 1), eps=1)
-        rows = np.arange(count)[block]
-        for others in nearest.reshape(len(rows), -1).T:
-            difference = thumbnails[block].astype(np.int32) - thumbnails[others]
-            is_alike = np.einsum("ij,ij->i", difference, difference) < np.minimum(allowed[block], allowed[others])
-            pairs.append(np.column_stack([rows, others])[is_alike])
+        distances, nearest = tree.query(points[block], _NEIGHBOURS + 1, eps=1, distance_upper_bound=reach[block].max())
+        for distance, others in zip(distances.T, nearest.T, strict=True):
+            near = np.flatnonzero((distance < reach[block]) & (others != np.arange(count)[block]))
+            pair = np.stack([block.start + near, others[near]])
+            gaps = np.abs(np.subtract(*thumbnails[pair], dtype=np.float32))
+            overall, spot = np.sqrt(np.mean(gaps**2, axis=1)) / _TOLERANCE, gaps.max(axis=1) / _SPOT_TOLERANCE
+            pairs.append(pair.T[np.maximum(overall, spot) < contrast[pair].min(axis=0)])
     return np.concatenate(pairs)
