@@ -118,7 +118,7 @@ def test_listing_files_and_folders(tmp_path):
 
 def test_telling_pictures_from_other_data(tmp_path):
     make(tmp_path, "photos/a/b/unnamed tables/.cache/1.png")
-    make(tmp_path, "tables/a.csv", b"P1,P2\n1,2\n")
+    make(tmp_path, "tables/a.csv", b"P1\t45\t120\nP2\t50\t130\n")
     (tmp_path / "tables/loop").symlink_to(".")
     assert all(holds_images(tmp_path / name) for name in ("photos", "photos/a/b/unnamed"))
     assert not any(holds_images(tmp_path / name) for name in ("tables", "tables/a.csv", "absent"))

@@ -65,6 +65,9 @@ def is_picture(path: str) -> bool:
     if name.endswith(_RAW_EXTENSIONS) or not os.path.isfile(path):  # noqa: PTH113
         return False
     try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            if file.read(1) == b"P":  # PNM's header is text, which a table such as "P1 45 120" would pass for
+                return False
         with opened(path):
             return True
     except (MissingDecoderError, TooLargeError):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence, Set
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ _EXPECTED = "an array of (pictures, height, width[, channels]), or a list of pat
 
 def as_sources(images: Any) -> Sequence[Source] | NDArray[Any]:
     """A list, or an array of (pictures, height, width, channels)."""
+    if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+        raise TypeError(
+            f"Expected {_EXPECTED}, not the folder {os.fspath(images)!r}. "
+            "List its pictures, as in sorted(Path(folder).glob('*/*.jpg'))."
+        )
     if isinstance(images, str | os.PathLike | Image.Image):
         raise TypeError(f"Expected {_EXPECTED}, not the single {images!r}. Put it in a list.")
     if hasattr(images, "__array__"):
