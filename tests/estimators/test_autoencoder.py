@@ -234,7 +234,9 @@ def test_ctrl_c_keeps_what_was_learned(monkeypatch):
     [
         ({"time_limit": 1e-9}, *table(), TimeoutError, "time_limit"),
         ({"optimizer": rv.AdamW(1e30, beta2=0.99)}, *table(), rv.DivergenceError, "diverged in epoch 1"),
-        ({"latent": 0}, *table(), ValueError, "latent must be at least 1"),
+        ({"latent": 20_000}, *table(), ValueError, "to 1,024, not 20000"),
+        ({"variational": "no"}, *table(), TypeError, "True or False"),
+        ({"latent": 0}, *table(), ValueError, "latent must be from 1"),
         ({"kl_weight": -1}, *table(), ValueError, "kl_weight must be"),
         ({"encoder": [64]}, *table(), TypeError, "must be a layer"),
         ({"size": 8}, *table(), ValueError, "size=8 is for pictures"),

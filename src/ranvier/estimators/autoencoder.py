@@ -29,6 +29,7 @@ from ranvier.network.examples import as_numbers
 from ranvier.optimizers import Optimizer
 
 _CHUNK_VALUES = 1 << 22  # decoded at a time, so that pictures are never all held as floats
+_MOST_LATENT = 1024  # a Gaussian of codes takes the square of this in memory, and the cube in time
 
 
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
@@ -41,7 +42,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """
 
     classes_: NDArray[Any] | None
-    _form: forms.Form
+    form_: forms.Form
 
     def __init__(
         self,
@@ -78,7 +79,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         with self._all_or_nothing(afresh=True):
             rows = self._fit_form(X, progress)
             self.classes_, members = _classes(y, len(rows))
-            design = networks.Design.of(self._form, self.encoder, self.latent, self.decoder)
+            design = networks.Design.of(self.form_, self.encoder, self.latent, self.decoder)
+            Mixture.require_room(len(members), design.latent)
             kl_weight, optimizer = self.kl_weight if self.variational else None, self.optimizer or networks.OPTIMIZER
             whole = design.whole(rows, kl_weight, optimizer, seed)
             epochs = int(self.epochs or networks.epochs_for(len(rows)))
@@ -92,27 +94,29 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self
 
     def _check_arguments(self) -> None:
-        for name in ("latent", "epochs", "batch_size"):
+        for name, most in (("latent", _MOST_LATENT), ("epochs", math.inf), ("batch_size", math.inf)):
             if getattr(self, name) is not None:
-                checks.whole(name, getattr(self, name))
+                checks.whole(name, getattr(self, name), most=most)
+        if not isinstance(self.variational, bool | np.bool_):
+            raise TypeError(f"variational must be True or False, not {self.variational!r}.")
         checks.non_negative("kl_weight", self.kl_weight)
 
     def _fit_form(self, X: Any, progress: bool) -> NDArray[Any]:
         if forms.holds_pictures(X):
-            self._form = Pictures.fit(X, self.size)
-            return self._form.read(X, cores_for(self.n_jobs), progress)
+            self.form_ = Pictures.fit(X, self.size)
+            return self.form_.read(X, cores_for(self.n_jobs), progress)
         if self.size is not None:
             raise ValueError(f"size={self.size} is for pictures, and X is rows of numbers. Leave it out, or reshape X.")
         rows = validate_data(self, X)
-        self._form = forms.form_of_rows(rows)
-        return self._form.read(rows)
+        self.form_ = forms.form_of_rows(rows)
+        return self.form_.read(rows)
 
     # A fitted model
 
     @property
     def shape_(self) -> Shape:
         """(height, width, channels) for pictures, and (columns,) for rows."""
-        return self._form.shape
+        return self.form_.shape
 
     @property
     def latent_(self) -> int:
@@ -123,9 +127,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def encode(self, X: Any) -> NDArray[np.float32]:
         """Shape (rows, latent). A variational code is given as its mean, with no noise."""
         check_is_fitted(self)
-        if isinstance(self._form, Pictures):
-            return self._codes(self._form.read(X, cores_for(self.n_jobs)))
-        return self._codes(self._form.read(validate_data(self, X, reset=False)))
+        if isinstance(self.form_, Pictures):
+            return self._codes(self.form_.read(X, cores_for(self.n_jobs)))
+        return self._codes(self.form_.read(validate_data(self, X, reset=False)))
 
     def decode(self, codes: ArrayLike) -> NDArray[Any]:
         """Pictures as uint8, and numbers in their own units."""
@@ -150,7 +154,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """New samples and their labels: of one class, or of all in the proportions that they had in training."""
         check_is_fitted(self)
         count, seed = checks.whole("count", count), checks.whole("random_state", random_state, least=0)
-        width = math.prod(self.shape_) * (8 if isinstance(self._form, Numbers) else 1) + 8 * self.latent_
+        width = math.prod(self.shape_) * (8 if isinstance(self.form_, Numbers) else 1) + 8 * self.latent_
         require_memory(count * width, f"Generating {count:,} samples", "Ask for fewer at a time.")
         codes, owners = self._mixture.draw(count, None if label is None else self._class_number(label), seed)
         return self._decoded(codes, is_new=True), None if self.classes_ is None else self.classes_[owners]
@@ -169,14 +173,14 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         size, result = max(_CHUNK_VALUES // math.prod(self.shape_), 1), np.empty(0)
         for start in range(0, len(codes), size):
             outputs = self.decoder_.predict(codes[start : start + size], threads=cores_for(self.n_jobs))
-            part = self._form.restore(outputs, is_new)
+            part = self.form_.restore(outputs, is_new)
             result = result if start else np.empty((len(codes), *part.shape[1:]), part.dtype)
             result[start : start + size] = part
         return result
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         record = {
-            "form": forms.to_record(self._form),
+            "form": forms.to_record(self.form_),
             "names": getattr(self, "feature_names_in_", None),
             "classes": None if self.classes_ is None else classes_record(self.classes_),
             "loss_curve": self.loss_curve_,
@@ -185,7 +189,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return record | self._mixture._asdict(), {"encoder": self.encoder_, "decoder": self.decoder_}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
-        self._form, self.encoder_, self.decoder_ = (
+        self.form_, self.encoder_, self.decoder_ = (
             forms.from_record(fitted["form"]),
             networks["encoder"],
             networks["decoder"],
@@ -197,7 +201,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.classes_ = None if fitted["classes"] is None else classes_from(fitted["classes"]).reshape(-1)
         self._mixture = Mixture.from_record(fitted, 1 if self.classes_ is None else len(self.classes_), self.latent_)
         self.loss_curve_, self.training_ = list(fitted["loss_curve"]), Training(**fitted["training"])
-        if not isinstance(self._form, Pictures):
+        if not isinstance(self.form_, Pictures):
             (self.n_features_in_,) = self.shape_
         if fitted["names"] is not None:
             self.feature_names_in_ = np.array(fitted["names"], object).reshape(self.shape_)

@@ -17,9 +17,7 @@ from ranvier.estimators.targets import mean_and_deviation
 from ranvier.graph import Shape
 
 WHITE = 255
-_MOST_VALUES = (
-    64 * 64 * 3
-)  # in a picture by default, since each has hundreds of weights going in and as many coming out
+_MOST_VALUES = 64 * 64 * 3  # in a picture by default, since each has hundreds of weights going in and coming out
 _FEWEST_PIXELS_IN_A_ROW = 16 * 16  # narrower rows of bytes are likelier to be a table, and cost little to convert
 _MOST_SPAN = 10  # of a scaled column, or the rare value of one that is nearly constant would swamp the others
 

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ranks
 from ranvier.estimators.base import Record, finite_from
+from ranvier.machine import require_memory
 
 _MOST_GAUSSIANS, _MOST_IN_A_CLASS = 128, 32
 _MOST_ROWS_EACH = 400  # that a Gaussian is fitted to
@@ -29,6 +30,11 @@ class Mixture(NamedTuple):
     shares: NDArray[np.float64]
     means: NDArray[np.float32]
     roots: NDArray[np.float32]
+
+    @staticmethod
+    def require_room(classes: int, latent: int) -> None:
+        """To be asked before training. `fit` holds about five float64 matrices for each class."""
+        require_memory(40 * classes * latent**2, f"Modelling the codes of {classes:,} classes", "Lower latent.")
 
     @staticmethod
     def fit(encode: Callable[[Indices], NDArray[np.float32]], members: list[Indices], seed: int) -> Mixture:

@@ -21,7 +21,7 @@ from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import OneCycle
 
 _HIDDEN = Dense(256, "relu")  # two layers rebuilt unseen digits less well
-_MOST_LATENT = 32
+_USUAL_LATENT = 32
 # Of a nat in the code: this share of the data's variation, over the root of the number of values in a row.
 _PRICE_FOR_PIXELS, _PRICE_FOR_NUMBERS = 0.06, 0.02
 _MOST_ROWS_TO_MEASURE = 2000
@@ -61,7 +61,7 @@ class Design(NamedTuple):
         if not isinstance(form, Numbers):
             inward = (Rescale(), *inward)
         shape = form.shape if takes_maps else (values,)
-        return Design(form, shape, inward, latent or min(values, _MOST_LATENT), (*outward, Dense(values)))
+        return Design(form, shape, inward, latent or min(values, _USUAL_LATENT), (*outward, Dense(values)))
 
     def whole(self, rows: NDArray[Any], kl_weight: float | None, optimizer: str | Optimizer, seed: int) -> Network:
         """Untrained, for these flat rows. With no `kl_weight` it is a plain autoencoder."""
