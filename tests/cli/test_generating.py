@@ -32,6 +32,7 @@ def test_generated_pictures_train_a_classifier_that_real_ones_score(ranvier, pic
     assert ranvier("generate vae.rvn --count 64 -o made").out == "Wrote 64 pictures to made\n"
     assert ranvier(f"train made --test real {CLASSIFY} --json").json["accuracy"] >= 0.9
     assert "all generated" in ranvier("train made --epochs 1 --batch-size 16").err
+    assert "test set holds 64 generated pictures" in ranvier("train real --test made").err
     shutil.copytree("made", "real/train", dirs_exist_ok=True)
     assert "64 generated pictures among real ones" in ranvier(f"train real/train {CLASSIFY}").err
 
@@ -56,6 +57,24 @@ def test_rows_of_numbers_go_to_an_archive(ranvier, blobs):
         assert made["x"][:, 2].mean() == pytest.approx(8e4, rel=0.2)
 
 
+def test_a_column_that_hardly_varied_does_not_swamp_the_score(ranvier, blobs):
+    x = np.column_stack([blobs[0], np.arange(300) == 7])
+    test = x.copy()
+    test[0, -1] = 1000
+    np.savez("rare", x_train=x, x_test=test)
+    result = ranvier(f"train rare.npz {TRAIN} --json").json
+    assert result["rmse"] < result["baseline_rmse"] < 1
+
+
+def test_flattened_pictures_are_scored_as_pictures(ranvier, pictures):
+    x, y = pictures(count=16)
+    saved(x, y)
+    for name, array in {"whole": x, "flat": x.reshape(16, -1), "one": x[0]}.items():
+        np.save(name, array)
+    assert ranvier("evaluate vae.rvn flat.npy --json").json == ranvier("evaluate vae.rvn whole.npy --json").json
+    assert "or rows of 64 pixels" in ranvier("evaluate vae.rvn one.npy").err
+
+
 def test_any_label_gets_a_folder_inside_the_output_and_is_read_back(ranvier, pictures):
     labels = ["../up", "/root", ".hidden", "a%2Fb", "a/b", "con", "dot.", "new\nline"]
     saved(pictures(count=64)[0], np.resize(labels, 64))
@@ -71,6 +90,7 @@ def test_any_label_gets_a_folder_inside_the_output_and_is_read_back(ranvier, pic
     [
         ("generate vae.rvn -o mine", "exists already"),
         ("generate vae.rvn -o blobs.npz", "exists already"),
+        ("generate vae.rvn -o seven.png", "a folder's name"),
         ("generate vae.rvn -o absent/made", "does not exist"),
         ("generate vae.rvn --label up -o made", "one of the classes, 'across', 'down'"),
         ("generate vae.rvn --count 1000000000000 -o made", "Ask for fewer"),

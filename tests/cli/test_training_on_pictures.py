@@ -47,6 +47,12 @@ def test_a_small_set_is_cross_validated_with_its_duplicates_together(ranvier, pi
     assert result["accuracy"] > 0.9
 
 
+def test_a_class_that_is_not_scored_and_a_base_that_may_know_the_pictures_are_named(ranvier, photos):
+    shutil.rmtree("photos/test/down")
+    assert "says nothing about 'down'" in ranvier(f"train photos {QUICK} -o base.rvn").out
+    assert "If base.rvn learned from" in ranvier("train photos/train --from base.rvn --time-limit 1e-9").err
+
+
 def test_a_fifth_of_a_larger_set_is_scored_and_then_learned_too(ranvier, pictures, spy_on):
     x, y = pictures(count=250)
     np.savez("twice", x=[*x, *x], y=[*y, *y])

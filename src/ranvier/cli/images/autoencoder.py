@@ -10,8 +10,8 @@ from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.choices import Choices
 from ranvier.cli.images import writing
 from ranvier.cli.images.classifier import pictures_of
-from ranvier.cli.images.decoding import Shape, decoded
-from ranvier.cli.images.division import Pool, divide, pools
+from ranvier.cli.images.decoding import decoded
+from ranvier.cli.images.division import Pool, divide, place, pools
 from ranvier.cli.images.gathering import gather
 from ranvier.cli.images.items import Items, read_scored
 from ranvier.cli.images.outcome import fit_and_save, report
@@ -19,6 +19,7 @@ from ranvier.cli.images.reconstruction import TASK, score_reconstruction
 from ranvier.cli.images.request import Request
 from ranvier.cli.output import NO_SCORE, Result
 from ranvier.cli.source import Source
+from ranvier.data.images.decoding import Shape
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
 from ranvier.data.wording import counted, listed
@@ -54,7 +55,7 @@ def train_autoencoder(source: Source, request: Request, choices: Choices, output
     series = fit_and_save(fit, division, choices.time_limit, output)
     model, score = series.models[0], NO_SCORE
     if scored := division.test:
-        where = division.where(scored)
+        where = place(division.scored_on, scored)
         score = score_reconstruction(model, scored.x, division.training.x, scored.sample, where, choices.seed)
     record = {"task": TASK, "classes": _classes(series.models[-1]), "latent": model.latent_}
     return Result(record, []).then(report(series, division, _parameters(model), score, output is not None))
@@ -67,8 +68,8 @@ def evaluate_autoencoder(model: Autoencoder, source: Source, skip_unreadable: bo
     else:
         height, width, channels = model.shape_
         (items, _), noun = decoded(items, (height, width, channels), skip_unreadable, None), "picture"
-    x, where = np.asarray(items.x), "{} of the test split" if scored_on == "test" else "all {}"
-    card = score_reconstruction(model, x, x, Sample(np.ones(len(x))), where.format(counted(len(x), noun)))
+    x = np.asarray(items.x)
+    card = score_reconstruction(model, x, x, Sample(np.ones(len(x))), place(scored_on, counted(len(x), noun)))
     return Result({"task": TASK, "scored_on": scored_on}, []).then(card)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.images.decoding import answered
+from ranvier.cli.images.division import place
 from ranvier.cli.images.items import of_paths, of_rows, read_scored
 from ranvier.cli.images.scoring import Judge
 from ranvier.cli.kinds import Kind
@@ -35,7 +36,7 @@ def evaluate_pictures(
     items = items.spelled_as(classes)
     judge = Judge.of(classes, items, metric, positive)
     items, probabilities = answered(items, model.shape_, model.predict_proba, skip_unreadable)
-    where = ("{} of the test split" if scored_on == "test" else "all {}").format(counted(len(items), "picture"))
+    where = place(scored_on, counted(len(items), "picture"))
     card = judge.score(items, probabilities, Sample(np.ones(len(items))), where)
     return Result({"task": Task.CLASSIFICATION, "scored_on": scored_on}, []).then(card)
 

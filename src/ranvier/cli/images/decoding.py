@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from ranvier.cli.images.items import Items
 from ranvier.cli.output import note
+from ranvier.data.images.decoding import Shape
 from ranvier.data.images.pixels import Pixels, UnreadableImagesError, as_pixels
 from ranvier.data.rows import Indices
 
-Shape = tuple[int, int, int]
 _CHUNK_BYTES = 1 << 25
 
 
 def decoded(items: Items, shape: Shape, skip_unreadable: bool, threads: int | None) -> tuple[Items, Indices]:
     """And which of them were read."""
-    pixels = _pixels(items.x, shape, threads, progress=True)
+    pixels = _pixels(_unflattened(items, shape), shape, threads, progress=True)
     _report(pixels.unreadable, len(pixels.kept), skip_unreadable)
     return replace(items.take(pixels.kept), x=pixels.array), pixels.kept
 
@@ -29,9 +29,7 @@ def answered(
     items: Items, shape: Shape, answer: Callable[[NDArray[np.uint8]], NDArray[Any]], skip_unreadable: bool
 ) -> tuple[Items, NDArray[Any]]:
     """Those that were read, and the answer for each. Only a few pictures are held at a time."""
-    x, size = items.x, max(_CHUNK_BYTES // math.prod(shape), 1)
-    if isinstance(x, np.ndarray) and x.shape[1:] == (math.prod(shape),):
-        x = x.reshape(-1, *shape)
+    x, size = _unflattened(items, shape), max(_CHUNK_BYTES // math.prod(shape), 1)
     answers, kept, unreadable = [], [], dict[Path, str]()
     for start in range(0, len(x), size):
         pixels = _pixels(x[start : start + size], shape, None, progress=False)
@@ -41,6 +39,18 @@ def answered(
             answers.append(answer(pixels.array))
     _report(unreadable, sum(map(len, kept)), skip_unreadable)
     return items.take(np.concatenate(kept)), np.concatenate(answers)
+
+
+def _unflattened(items: Items, shape: Shape) -> list[Path] | NDArray[Any]:
+    x, values = items.x, math.prod(shape)
+    if not isinstance(x, np.ndarray) or x.ndim > 2:
+        return x
+    if x.shape[1] != values:
+        raise ValueError(
+            f"{items.origin} has the shape {x.shape}, but must be (pictures, height, width[, channels]), "
+            f"or rows of {values:,} pixels."
+        )
+    return x.reshape(-1, *shape)
 
 
 def _pixels(images: Any, shape: Shape, threads: int | None, progress: bool) -> Pixels:

@@ -9,20 +9,27 @@ from numpy.typing import NDArray
 
 from ranvier.assessment.holdout import splits
 from ranvier.assessment.uncertainty import Sample
-from ranvier.cli.images.decoding import Shape, decoded
+from ranvier.cli.images.decoding import decoded
 from ranvier.cli.images.items import Items, joined
 from ranvier.cli.images.writing import is_generated
 from ranvier.cli.output import Result, note
+from ranvier.data.images.decoding import Shape
 from ranvier.data.images.duplicates import duplicate_groups
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ALWAYS_TRAINS, ranks
 from ranvier.data.wording import counted
 
 _WHERE = {
-    "test": "of the test split",
-    "held_out": "set aside before training",
-    "cross_validation": "by cross-validation",
+    "test": "{} of the test split",
+    "held_out": "{} set aside before training",
+    "cross_validation": "{} by cross-validation",
+    "all": "all {}",
 }
+
+
+def place(scored_on: str | None, counted_items: object) -> str:
+    """What a score was taken on."""
+    return _WHERE[scored_on or "all"].format(counted_items)
 
 
 @dataclass(frozen=True)
@@ -66,15 +73,12 @@ class Division:
             return "test" if self.training is self.whole else "held_out"
         return None if self.folds is None else "cross_validation"
 
-    def where(self, scored: Pool) -> str:
-        return f"{scored} {_WHERE[self.scored_on or '']}"
-
     @property
     def description(self) -> str:
         if self.folds is not None:
             text = f"{self.folds.max() + 1}-fold cross-validation of {self.whole}"
         elif self.test:
-            text = f"{self.training} to train on, and {len(self.test):,} {_WHERE[self.scored_on or '']} to score on"
+            text = f"{self.training} to train on, and {place(self.scored_on, f'{len(self.test):,}')} to score on"
         else:
             return f"every {self.whole.noun} trains."
         copies = len(self.whole) - len(np.unique(self.whole.groups))
@@ -121,6 +125,11 @@ def divide(pool: Pool, test: Pool | None, seed: int, *, cross_validate_under: fl
 
 
 def _with_test(pool: Pool, test: Pool) -> Division:
+    if made := [name for name in test.items.names if is_generated(name)]:
+        raise ValueError(
+            f"The test set holds {counted(len(made), 'generated picture')}, such as {made[0]}. They resemble what the "
+            "autoencoder learned from, so the score would flatter. Score on real pictures only."
+        )
     leaked, is_copy = test.take(np.flatnonzero(np.isin(test.groups, pool.groups))), np.isin(pool.groups, test.groups)
     if is_copy.all():
         raise ValueError(f"Every training {pool.noun} is also among those to score on. A test needs other ones.")

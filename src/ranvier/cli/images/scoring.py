@@ -17,6 +17,7 @@ from ranvier.cli.scores import scorecard
 from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
+from ranvier.data.wording import listed
 
 _MISTAKES_SHOWN, _MISTAKES_RECORDED = 5, 100
 
@@ -41,6 +42,8 @@ class Judge:
             Classified(truth, each, each.argmax(axis=1), self.positive) for each in (probabilities, trivial)
         )
         card = scorecard(self.target, self.metric, {"": model, "baseline_": baseline}, sample, where, unknown, seed)
+        if absent := [self.target.classes[number] for number in np.setdiff1d(self.y[self.y != UNKNOWN], truth)]:
+            card = card.then(Result({}, [f"The score says nothing about {listed(absent)}, with no picture scored."]))
         if is_near_chance(model, sample, seed):
             doubt = "The model is hardly better than always giving the same answer. It may need more pictures."
             return card.then(Result({"doubts": ["no_better_than_trivial"], "mistakes": []}, ["", doubt]))

@@ -7,16 +7,17 @@ import numpy as np
 
 from ranvier.assessment.answers import Floats
 from ranvier.cli.choices import Choices
-from ranvier.cli.images.division import Division, Pool, divide, pools
+from ranvier.cli.images.division import Division, Pool, divide, place, pools
 from ranvier.cli.images.gathering import classes_in, gather
 from ranvier.cli.images.outcome import fit_and_save, report
 from ranvier.cli.images.request import Request
 from ranvier.cli.images.scoring import Judge
-from ranvier.cli.output import NO_SCORE, Result
+from ranvier.cli.output import NO_SCORE, Result, note
 from ranvier.cli.source import Source
 from ranvier.data.tasks import Task
 from ranvier.estimators.image_classifier import ImageClassifier
 from ranvier.estimators.images.course import usual_optimizer
+from ranvier.network.file import looks_like_a_model
 
 _FEW_PICTURES = 500  # a fifth of fewer would leave accuracy uncertain by over 10 points either way
 
@@ -29,6 +30,8 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     # A frozen base sees each picture once, so its folds cost less than a second fit would.
     few = math.inf if request.base and not request.fine_tune else _FEW_PICTURES
     division = divide(pool, given, choices.seed, cross_validate_under=few)
+    if request.base and given is None and Path(request.base).is_file() and looks_like_a_model(request.base):
+        note(f"If {request.base} learned from some of these pictures, the score flatters. Name others with --test.")
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
     out_of_fold = np.full((len(pool) * (division.folds is not None), len(classes)), np.nan)
@@ -77,4 +80,4 @@ def _score(model: ImageClassifier, division: Division, out_of_fold: Floats, judg
         scored, probabilities = division.whole.take(done), out_of_fold[done]
     else:
         return Result(NO_SCORE.record, ["No score: training ended before any fold of the cross-validation was done."])
-    return judge.score(scored.items, probabilities, scored.sample, division.where(scored), seed)
+    return judge.score(scored.items, probabilities, scored.sample, place(division.scored_on, scored), seed)

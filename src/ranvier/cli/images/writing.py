@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ranvier.data.images.formats import is_picture
 from ranvier.files import check_writable, write_atomically
 
 _GENERATED = re.compile(r"(?:^|[/\\])generated-seed\d+-\d+\.png$")
@@ -36,6 +37,8 @@ def is_archive(output: Path) -> bool:
 def check_destination(output: Path, are_pictures: bool) -> None:
     if not is_archive(output) and not are_pictures:
         raise ValueError(f"Cannot write {output}: this model makes rows of numbers. Give -o a name that ends in .npz.")
+    if not output.is_dir() and is_picture(str(output)):
+        raise ValueError(f"Cannot write {output}: each picture is a file of its own. Give -o a folder's name.")
     if output.exists() and (is_archive(output) or not output.is_dir() or any(output.iterdir())):
         raise ValueError(f"Cannot write {output}: it exists already. Give -o a new name, or an empty folder.")
     if not output.exists():
