@@ -7,7 +7,7 @@ demo: .venv-demo/ready
 	.venv-demo/bin/ranvier demo
 
 test: .venv/ready
-	.venv/bin/pytest
+	.venv/bin/pytest -n 2 --dist loadfile
 
 lint: .venv/ready
 	.venv/bin/ruff check .

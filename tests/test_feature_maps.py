@@ -166,3 +166,8 @@ def test_a_layer_that_does_not_fit_its_input_is_refused_with_the_sizes(layers, s
 def test_a_bad_argument_is_named_with_its_value(make, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         rv.Network([make()], (8, 8, 3), "mse")
+
+
+def test_padding_does_not_excuse_a_window_far_larger_than_its_input():
+    with pytest.raises(ValueError, match="window of 10000 x 10000, which is larger than its input of 8 x 8"):
+        rv.Network([rv.MaxPool2D(10_000, padding="same")], (8, 8, 3), "mse")

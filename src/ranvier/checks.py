@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 
@@ -39,6 +41,11 @@ def fraction(name: str, value: object) -> float:
     if not 0 <= (number := _number(name, value)) < 1:
         raise ValueError(f"{name} must be at least 0 and below 1, not {value}.")
     return number
+
+
+def flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
 
 
 def not_a_class(name: str, value: object) -> None:

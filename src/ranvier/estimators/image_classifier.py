@@ -138,8 +138,7 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _course(self, progress: bool) -> Course:
         for name in ("fine_tune", "augment", "flip"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            checks.flag(name, getattr(self, name))
         if self.fine_tune and self.base is None:
             raise ValueError(f"There is nothing to fine-tune without a base. Give one, such as {resnet.NAME}.")
         cores, deadline = cores_for(self.n_jobs), deadline_for(self.time_limit)

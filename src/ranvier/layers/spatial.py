@@ -16,6 +16,7 @@ from ranvier.layers.base import Layer, Mode, Scope
 from ranvier.layers.core import MOST_UNITS, Affine
 
 Sizes = int | Sequence[int]
+_ALWAYS_ALLOWED = 15  # with padding, so that a usual network suits the smallest input
 _AXES = {1: "(time, features)", 2: "(height, width, channels)"}
 
 
@@ -66,11 +67,13 @@ class Sliding(Layer):
         else:
             added = [2 * margin for margin in self._each(self.padding)]
         grid = tuple((side + more - size) // stride + 1 for (side, size, stride), more in zip(axes, added, strict=True))
-        if min(grid) < 1:
+        # Padding makes room for any window, but past twice the input its edges would never meet a pixel.
+        if min(grid) < 1 or any(size > max(2 * side + 1, _ALWAYS_ALLOWED) for side, size, _ in axes):
+            padded = "padding='same', " * (self.padding == "valid")
             raise ValueError(
                 f"{scope.name} has a window of {sizes_text(sizes)}, which is larger than its input of "
                 f"{sizes_text(x.grid)}. "
-                "Use a smaller size, padding='same', a larger input, or fewer layers that shrink it."
+                f"Use a smaller size, {padded}a larger input, or fewer layers that shrink it."
             )
         return Window(sizes, strides, tuple(more // 2 for more in added)), grid
 
@@ -213,8 +216,7 @@ class Augment(Layer):
     def __post_init__(self) -> None:
         checks.fraction("shift", self.shift)
         checks.fraction("brightness", self.brightness)
-        if self.flip not in (True, False):
-            raise TypeError(f"flip must be True or False, not {self.flip!r}.")
+        checks.flag("flip", self.flip)
 
     def expand(self, scope: Scope, x: Node) -> Node:
         _require_map(scope, x, 2)
