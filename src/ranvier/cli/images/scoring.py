@@ -19,7 +19,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
 from ranvier.data.tasks import Task
-from ranvier.data.wording import counted
+from ranvier.data.wording import counted, listed
 
 _MISTAKES_SHOWN, _MISTAKES_RECORDED = 5, 100
 
@@ -44,6 +44,10 @@ class Judge:
             Classified(truth, each, each.argmax(axis=1), self.positive) for each in (probabilities, trivial)
         )
         card = scorecard(self.target, self.metric, {"": model, "baseline_": baseline}, sample, where, unknown, seed)
+        if absent := [self.target.classes[number] for number in np.setdiff1d(self.y[self.y != UNKNOWN], truth)]:
+            card = card.then(
+                Result({}, [f"The score says nothing about {listed(absent)}, with no {items.medium.noun} scored."])
+            )
         if is_near_chance(model, sample, seed):
             noun = items.medium.noun
             doubt = f"The model is hardly better than always giving the same answer. It may need more {noun}s."

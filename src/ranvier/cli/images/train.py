@@ -11,11 +11,12 @@ from ranvier.cli.images.gathering import classes_in, gather
 from ranvier.cli.images.outcome import FEW_ITEMS, fit_and_save, report, score_division
 from ranvier.cli.images.request import Request
 from ranvier.cli.images.scoring import Judge
-from ranvier.cli.output import Result
+from ranvier.cli.output import Result, note
 from ranvier.cli.source import Source
 from ranvier.data.tasks import Task
 from ranvier.estimators.image_classifier import ImageClassifier
 from ranvier.estimators.images.course import usual_optimizer
+from ranvier.network.file import looks_like_a_model
 
 
 def train_classifier(source: Source, request: Request, choices: Choices, output: Path | None) -> Result:
@@ -26,6 +27,8 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     # A frozen base sees each picture once, so its folds cost less than a second fit would.
     few = math.inf if request.base and not request.fine_tune else FEW_ITEMS
     division = divide(pool, given, choices.seed, cross_validate_under=few)
+    if request.base and given is None and Path(request.base).is_file() and looks_like_a_model(request.base):
+        note(f"If {request.base} learned from some of these pictures, the score flatters. Name others with --test.")
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
     out_of_fold = np.full((len(pool) * (division.folds is not None), len(classes)), np.nan)
