@@ -97,8 +97,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         for name, most in (("latent", _MOST_LATENT), ("epochs", math.inf), ("batch_size", math.inf)):
             if getattr(self, name) is not None:
                 checks.whole(name, getattr(self, name), most=most)
-        if not isinstance(self.variational, bool | np.bool_):
-            raise TypeError(f"variational must be True or False, not {self.variational!r}.")
+        checks.flag("variational", self.variational)
         checks.non_negative("kl_weight", self.kl_weight)
 
     def _fit_form(self, X: Any, progress: bool) -> NDArray[Any]:

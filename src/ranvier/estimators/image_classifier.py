@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ranvier import checks
 from ranvier.data.images.duplicates import duplicate_groups
 from ranvier.data.images.pixels import as_pixels, choose_shape
 from ranvier.data.images.sources import as_sources
