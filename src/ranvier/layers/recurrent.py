@@ -104,8 +104,7 @@ class Recurrence(Layer):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", checks.whole("units", self.units, most=MOST_UNITS))
-        if self.sequences not in (True, False):
-            raise TypeError(f"sequences must be True or False, not {self.sequences!r}.")
+        checks.flag("sequences", self.sequences)
 
     @abstractmethod
     def _cell(self) -> TracedCell: ...

@@ -76,7 +76,8 @@ class Sliding(Layer):
             added = [2 * margin for margin in self._each(self.padding)]
         grid = tuple((side + more - size) // stride + 1 for (side, size, stride), more in zip(axes, added, strict=True))
         # Padding makes room for any window, but past twice the input its edges would never meet a pixel.
-        if min(grid) < 1 or any(size > max(2 * side + 1, _ALWAYS_ALLOWED) for side, size, _ in axes):
+        is_oversized = any(size > max(2 * side + 1, _ALWAYS_ALLOWED) for side, size, _ in axes)
+        if min(grid) < 1 or (is_oversized and not scope.input.ragged):
             padded = "padding='same', " * (self.padding == "valid")
             raise ValueError(
                 f"{scope.name} has a window of {sizes_text(sizes)}, which is larger than its input of "

@@ -158,6 +158,8 @@ def _weights(name: str, given: ArrayLike, count: int) -> NDArray[np.float64]:
 
 def _targets(model: Model, name: str, given: Any, x: Rows) -> Rows:
     *grid, width = shape = model.output_shape
+    if isinstance(x, Sequences) and grid and np.iterable(given) and np.isscalar(next(iter(given), ())):
+        raise ValueError(f"{name} has one value for each row. {_EACH_STEP}")
     y: Rows = as_sequences(name, given) if isinstance(x, Sequences) and grid else as_numbers(name, given)
     if (len(y) if values_of(y).ndim else None) != len(x):
         found = f"{len(y):,} sequences" if isinstance(y, Sequences) else f"shape {y.shape}"

@@ -73,6 +73,9 @@ class Int:
     def __mod__(self, other: Index) -> Int:
         return self.combine("urem", other)
 
+    def __rmod__(self, other: int) -> Int:
+        return self._reflected("urem", other)
+
     def __and__(self, other: Index) -> Int:
         return self.combine("and", other)
 
