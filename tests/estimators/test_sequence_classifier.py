@@ -60,6 +60,7 @@ def test_an_answer_depends_on_neither_padding_nor_other_rows(model):
     for place, steps in zip(padded, rows, strict=True):
         place[: len(steps)] = np.reshape(steps, (-1, 2))
     assert np.array_equal(model.predict_proba(padded), together)
+    assert np.array_equal(model.predict_proba(np.ma.array(np.nan_to_num(padded), mask=np.isnan(padded))), together)
     assert np.array_equal(model.predict_proba(rows[::-1])[::-1], together)
     np.testing.assert_allclose(model.predict_proba([NEW_X[3], rows[2]])[1], together[2], atol=1e-6)
     np.testing.assert_allclose(model.predict_proba(rows[:1])[0], together[0], atol=1e-6)

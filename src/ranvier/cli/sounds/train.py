@@ -49,8 +49,9 @@ def train_sounds(source: Source, request: Request, choices: Choices, output: Pat
     division = divide(pool, given, choices.seed, cross_validate_under=FEW_ITEMS)
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
+    out_of_fold: Floats = np.empty(0)
     if division.folds is None:
-        series, out_of_fold = fit_and_save(fit, division, choices.time_limit, output), np.empty(0)
+        series = fit_and_save(fit, division, choices.time_limit, output)
     else:
         series, out_of_fold = _cross_validate(fit, pool, division.folds, choices.time_limit, output)
     model = series.models[0]

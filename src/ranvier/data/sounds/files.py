@@ -20,8 +20,7 @@ from ranvier.machine import require_memory
 
 LOWEST_RATE, _HIGHEST_RATE = 1000, 1_000_000
 _WAV_EXTENSIONS = (".wav", ".wave")
-_OTHER_EXTENSIONS = (".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mp3", ".oga", ".ogg")
-_OTHER_EXTENSIONS += (".opus", ".wma")
+_OTHER_EXTENSIONS = (".aac", ".aif", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wma")
 _OTHER_STARTS = (b"ID3", b"\xff\xfb", b"\xff\xf3", b"fLaC", b"OggS", b"FORM", b"\x1aE\xdf\xa3")
 _UNKNOWN_SIZE = 0x7FFF0000  # a recorder that cannot go back to the header writes a size above this
 

@@ -59,7 +59,7 @@ def as_steps(source: Any, row: int, columns: Sequence[str] = ()) -> NDArray[Any]
 
 def _numbers(source: Any, row: int) -> NDArray[Any]:
     if np.ma.isMaskedArray(source):
-        return np.asarray(source.astype(np.float64).filled(np.nan))
+        return np.where(np.ma.getmaskarray(source), np.nan, np.asarray(source))
     try:
         steps = np.asarray(source)
         if steps.dtype.kind == "O":  # pandas has a missing value of its own, which float() refuses
