@@ -7,10 +7,9 @@ import warnings
 from time import monotonic
 from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
-
 from ranvier import checks
 from ranvier.network import History, Network
+from ranvier.network.examples import Given
 from ranvier.network.history import StopReason
 
 _TOO_LATE = "time_limit ran out while the data and the code were being prepared. Allow longer."
@@ -36,7 +35,7 @@ def deadline_for(time_limit: float | None) -> float:
     return math.inf if time_limit is None else monotonic() + checks.positive("time_limit", time_limit)
 
 
-def fit_until(deadline: float, network: Network, x: ArrayLike, y: ArrayLike, **options: Any) -> History:
+def fit_until(deadline: float, network: Network, x: Given, y: Given, **options: Any) -> History:
     """`Network.fit`, which here raises if it is stopped before its first step."""
     if (left := deadline - monotonic()) <= 0:
         raise TimeoutError(_TOO_LATE)

@@ -84,8 +84,8 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
                 node.window, shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners)
             )
         case Summary(how="sum" | "max"):
-            winners = [replace(node, how="winner")] if node.how == "max" else []
-            return Repeat(shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners))
+            times = [replace(node, how="winner")] if node.how == "max" else []
+            return Repeat(shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *times))
         case Join(operands=parts):
             return cut(broadcast(gradient, node), sum(part.shape[-1] for part in parts[:position]), operand.shape[-1])
         case Reshape():

@@ -96,8 +96,10 @@ def back_through_time(node: Scan, gradients: Mapping[Scanned, Node]) -> dict[int
         operands=(*inputs, *node.matrices, *ends.values()),
     )
     before = scanned(node, formula.results[states])
-    found = [scanned(back, step) for step in backward.results]
-    return dict(enumerate([*found[carried:], *(product(before, each, Form.OUTER) for each in found[states:carried])]))
+    outputs = [scanned(back, step) for step in backward.results]
+    return dict(
+        enumerate([*outputs[carried:], *(product(before, each, Form.OUTER) for each in outputs[states:carried])])
+    )
 
 
 def _values(node: Scan) -> list[Scalar]:

@@ -173,8 +173,8 @@ def _targets(model: Model, name: str, given: Any, x: Rows) -> Rows:
         y = Sequences(y.values, x.lengths, y.starts)
         found_shape, row_shape = (len(y), None, y.values.shape[1]), (*grid, y.values.shape[1])
     else:
-        found_shape = y.shape
-        y = _evenly_spaced(_with_lone_feature(y, (*grid, 1)))
+        found_shape = values_of(y).shape
+        y = _evenly_spaced(_with_lone_feature(values_of(y), (*grid, 1)))
         row_shape = y.shape[1:]
     if takes_labels and row_shape == (*grid, 1):
         y = y if grid else values_of(y)[:, 0]

@@ -230,11 +230,11 @@ class Model:
         updates = dict(scope.updates)
         for parameter, gradient in found.items():
             variables = [parameter.variable, *(_beside(parameter, slot) for slot in self.optimizer.slots)]
+            rule, operands = partial(self._update, parameter), [gradient, STEP, RATE, _DECAY, *variables]
             if parameter.sparse:
-                rule, operands = partial(_unless_unused, partial(self._update, parameter)), [plain[parameter], gradient]
+                new = apply_many(partial(_unless_unused, rule), plain[parameter], *operands)
             else:
-                rule, operands = partial(self._update, parameter), [gradient]
-            new = apply_many(rule, *operands, STEP, RATE, _DECAY, *variables)
+                new = apply_many(rule, *operands)
             updates |= zip(variables, new, strict=True)
         return Graph(sums, updates)
 

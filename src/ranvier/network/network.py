@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -290,6 +290,10 @@ class Network:
         if not theirs <= ours:
             self.save(path)
 
+    @overload
+    def predict(self, x: NDArray[Any], *, threads: int | None = None) -> NDArray[np.float32]: ...
+    @overload
+    def predict(self, x: Given, *, threads: int | None = None) -> Any: ...
     def predict(self, x: Given, *, threads: int | None = None) -> Any:
         """Shape (rows, *output_shape): probabilities under a cross-entropy loss, otherwise values."""
         rows = features(self.model, x)

@@ -41,4 +41,4 @@ class Stream:
             refuse_not_finite({"x": self._x, "state": self._state})
             raise
         self._state[...] = state
-        return prediction.reshape(len(state), -1).copy()
+        return np.array(prediction).reshape(len(state), -1)

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ranvier.backends.native import READABLE
 from ranvier.ragged import Rows, Sequences, values_of
@@ -15,7 +15,7 @@ _SCAN_ELEMENTS = 1 << 20
 _TEXT_HINT = "Fill in what is missing, and number any text with np.unique(column, return_inverse=True)."
 
 
-def as_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+def as_numbers(name: str, values: Any) -> NDArray[Any]:
     if type(values) is not np.ndarray:
         if hasattr(values, "toarray"):
             raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")

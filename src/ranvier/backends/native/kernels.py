@@ -271,7 +271,7 @@ def rearrange(call: Call) -> None:
 
 def turn(call: Call) -> None:
     (x,) = call.kernel.root.operands
-    transpose(call.code, call.views[x], *x.shape, call.destinations[call.kernel.root][0])
+    transpose(call.code, call.views[x], x.shape[0], x.shape[1], call.destinations[call.kernel.root][0])
 
 
 def write_output(call: Call, array: Pointer) -> None:

@@ -133,7 +133,7 @@ class Program:
         """The plan's figure is for sequences that fill their room."""
         for name in self._signature.ragged[:1]:
             if isinstance(rows := inputs[name], Sequences):
-                used = (rows.lengths[:: len(rows) // 1000 + 1].mean() + 1) / self._signature.inputs[name][0][0]
+                used = float(rows.lengths[:: len(rows) // 1000 + 1].mean() + 1) / self._signature.inputs[name][0][0]
                 return math.ceil(self.plan.work_per_row * used)
         return self.plan.work_per_row
 

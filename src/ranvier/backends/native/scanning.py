@@ -35,8 +35,8 @@ def scan(call: Call, node: Scan) -> None:
     states = [slots.starting_at(state * height) for state in range(node.states)]
     if node.transposed:
         matrices = View.of(code, code.advance(call.canvas, work.size), turned)
-        for number, matrix in enumerate(node.matrices):
-            transpose(code, call.views[matrix], units, units, matrices.starting_at(number * units))
+        for gate, matrix in enumerate(node.matrices):
+            transpose(code, call.views[matrix], units, units, matrices.starting_at(gate * units))
         depth = Depth(units, Span.of(len(node.matrices)), Axis(slots.rows.offset(height)))
         factors = [(states[-len(node.matrices)], matrices, depth)]
     else:
@@ -58,10 +58,10 @@ def scan(call: Call, node: Scan) -> None:
         _step(call, node, time, running, slots, [each for each in results if not each.last])
 
     for each in (each for each in results if each.last):
-        state = states[node.formula.results.index(each.step)]
+        last = states[node.formula.results.index(each.step)]
         for number in code.range(0, call.batch.stop):
             for column in code.range(0, units, code.lanes):
-                call.destinations[each][0][steps.position(number), column] = state[number, column]
+                call.destinations[each][0][steps.position(number), column] = last[number, column]
 
 
 def _multiply(call: Call, rows: Span, a: View, b: View, depth: Depth, result: View) -> None:

@@ -71,6 +71,7 @@ def scatter(
         for panel, size in tiles.groups(code, call.columns, PANEL):
             yield from (panel + lane for lane in range(0, size, code.lanes))
 
+    slot: Index
     for row in rows():
         for k in code.range(0, ids.shape[-1]):
             entry = code.load_index(call.views[ids].address(row, k), entries)
@@ -84,11 +85,11 @@ def scatter(
                 for column in columns():
                     sums[slot, column] += call.views[x][row, column]
 
-    for entry in () if only_used else code.range(0, entries):
-        with code.when(is_ours(entry)):
-            slot = code.load_int(slot_of(entry), "i32")
+    for each in () if only_used else code.range(0, entries):
+        with code.when(is_ours(each)):
+            slot = code.load_int(slot_of(each), "i32")
             for column in columns():
-                call.finish(entry, column, sums[slot, column])
+                call.finish(each, column, sums[slot, column])
     for slot in code.range(1, used.get()):
         entry, later = (code.load_int(entry_of(slot + ahead), "i32") for ahead in (0, _FETCHED_AHEAD))
         code.store_int(slot_of(entry), 0, "i32")

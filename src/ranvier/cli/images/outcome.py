@@ -10,7 +10,7 @@ import numpy as np
 
 from ranvier.assessment.answers import Floats
 from ranvier.cli.fits import Fit, Model, Series, fit_in_turn
-from ranvier.cli.images.division import Division, Pool
+from ranvier.cli.images.division import Division, Pool, place
 from ranvier.cli.images.scoring import Judge
 from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
 from ranvier.data.notes import DataNote
@@ -48,7 +48,7 @@ def score_division(
         scored, probabilities = division.whole.take(done), out_of_fold[done]
     else:
         return Result(NO_SCORE.record, ["No score: training ended before any fold of the cross-validation was done."])
-    return judge.score(scored.items, probabilities, scored.sample, division.where(scored), seed)
+    return judge.score(scored.items, probabilities, scored.sample, place(division.scored_on, scored), seed)
 
 
 def report(series: Series[Model], division: Division, parameters: int, score: Result, is_saved: bool) -> Result:

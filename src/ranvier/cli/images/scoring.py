@@ -12,6 +12,7 @@ from ranvier.assessment.doubts import is_near_chance
 from ranvier.assessment.metrics import Metric
 from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.criteria import find_metric, find_positive
+from ranvier.cli.images.division import place
 from ranvier.cli.images.items import Items
 from ranvier.cli.output import Result
 from ranvier.cli.scores import scorecard
@@ -86,6 +87,6 @@ def examine(
     items = items.spelled_as(classes)
     judge = Judge.of(classes, items, metric, positive)
     items, probabilities = answer(items)
-    where = ("{} of the test split" if scored_on == "test" else "all {}").format(counted(len(items), noun))
+    where = place(scored_on, counted(len(items), noun))
     card = judge.score(items, probabilities, Sample(np.ones(len(items))), where)
     return Result({"task": Task.CLASSIFICATION, "scored_on": scored_on}, []).then(card)
