@@ -29,6 +29,7 @@ MODELS = {
     "lstm": lambda: rv.TextClassifier("lstm"),
     "gru": lambda: rv.TextClassifier("gru"),
     "conv": lambda: rv.TextClassifier("conv"),
+    "average": lambda: rv.TextClassifier([rv.GlobalAvgPool()]),
 }
 
 

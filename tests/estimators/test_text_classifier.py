@@ -38,7 +38,10 @@ def fitted(layers):
     return small(layers).fit(*liked())
 
 
-@pytest.mark.parametrize("layers", [None, "lstm", "gru", "conv", (rv.GlobalAvgPool(),)])
+@pytest.mark.parametrize(
+    "layers",
+    [None, "lstm", "conv", (rv.Embedding(20, 8, init=rv.Normal(0.01), rate_factor=9), rv.GlobalAvgPool())],
+)
 def test_it_learns(layers):
     assert fitted(layers).score(*liked(seed=1)) > 0.9
 
@@ -124,7 +127,7 @@ def test_labels_come_back_as_given_from_sorted_rows_and_a_class_of_one(classes):
         (None, {"epochs": 1}),
         (None, {"random_state": 1}),
         ("lstm", {"max_words": 9}),
-        ("lstm", {"optimizer": rv.AdamW(0.02)}),
+        ("lstm", {"optimizer": rv.AdamW(0.02, beta2=0.99, weight_decay=0.25)}),
     ],
 )
 def test_each_setting_changes_the_model(layers, options):

@@ -17,7 +17,11 @@ NEW = ["LOVELIER and TRÈS BIEN", "不好 แย่", "अच्छा😡", ""]
 
 def samples():
     yield "TextClassifier-pooled", rv.TextClassifier().fit(TEXTS, LABELS), NEW
-    yield "TextClassifier-network", rv.TextClassifier([rv.GRU(2)], max_words=4, epochs=20).fit(TEXTS, LABELS), NEW
+    yield (
+        "TextClassifier-network",
+        rv.TextClassifier([rv.Embedding(16, 3), rv.GRU(2)], max_words=4, epochs=20).fit(TEXTS, LABELS),
+        NEW,
+    )
     table = rv.TableClassifier((), bins=2, ensemble=1, roles={"note": "text"})
     yield "TableClassifier-text", table.fit({"note": TEXTS}, LABELS), {"note": NEW}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,14 +12,18 @@ from numpy.typing import NDArray
 
 from ranvier.assessment import baselines
 from ranvier.assessment.answers import COVERAGE, Answers, Classified, Estimated, Floats
+from ranvier.assessment.holdout import FOLDS
 from ranvier.assessment.leaks import telltale_inputs
 from ranvier.assessment.uncertainty import Sample
 from ranvier.data.rows import Indices
+from ranvier.data.splits import folds
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.roles import Role
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Target
 from ranvier.estimators import TableClassifier, TableRegressor
+from ranvier.estimators.texts.columns import with_text_scores
+from ranvier.estimators.texts.pooled import Pace
 
 Estimator = TableClassifier | TableRegressor
 Roles = dict[str | int, str]
@@ -90,9 +95,12 @@ class Trial:
         telltales: list[str] = []
         for training, test in rounds:
             encoder = ColumnEncoder.fit(training.inputs, roles)
-            x, is_category = encoder.transform(training.inputs), [each.levels > 0 for each in encoder.features]
+            x = encoder.transform(training.inputs)
             if not linear:
                 telltales = _telltale_columns(encoder, x, training)
+            if encoder.text_columns:
+                encoder, x = _with_text(encoder, x, training)
+            is_category = [each.levels > 0 for each in encoder.features]
             weights, classes = (
                 _balanced(training) if balanced else training.sample.weights,
                 len(examiner.target.classes),
@@ -130,6 +138,15 @@ def choose(probabilities: Floats, threshold: float | None) -> Indices:
 def _telltale_columns(encoder: ColumnEncoder, x: NDArray[np.float32], cases: Cases) -> list[str]:
     names = dict.fromkeys(encoder.features[each].column for each in telltale_inputs(x, cases.y, cases.sample.groups))
     return [name for name in names if encoder.decisions[name].role is not Role.DATE]  # neighbours in time are alike
+
+
+def _with_text(
+    encoder: ColumnEncoder, x: NDArray[np.float32], cases: Cases
+) -> tuple[ColumnEncoder, NDArray[np.float32]]:
+    """The linear model reads text as the networks do."""
+    strata, sample = cases.y if cases.y.ndim == 1 else None, cases.sample
+    fold = folds(FOLDS, len(cases), strata, sample.groups, sample.times, np.random.default_rng(0))
+    return with_text_scores(encoder, cases.inputs, x, cases.y, sample.weights, fold, Pace(1, math.inf))
 
 
 def _balanced(cases: Cases) -> Floats:

@@ -52,6 +52,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     layers: by default there are none, and learned weights of words, stems and word pairs are pooled. "lstm", "gru" and
         "conv" read the words in order. So do your own layers, which go between the embedded words and the output layer.
+        If they start with an Embedding, it takes the place of the usual one, and its entries limit the vocabulary.
     max_words: with layers, a text of more words than this, 512 by default, loses its middle.
     batch_size, optimizer: with layers. A name gets a suitable rate and schedule; `rv.Adam(1e-3)` is used as it is.
     time_limit: in seconds.
@@ -136,12 +137,12 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return Training(int(pace.passes), len(fold), stopped, None)
 
     def _read_in_order(self, sample: _Texts, fold: Indices, held: _Texts | None, course: Course) -> Training:
-        hidden = networks.hidden_layers(self.layers)
+        hidden = networks.hidden_layers(self.layers or ())
         self.max_words_ = _checked_words(_USUAL_WORDS if self.max_words is None else self.max_words)
         if held is None and np.count_nonzero(fold == 0) >= _FEWEST_HELD_OUT:
             sample, held = sample.take(np.flatnonzero(fold != 0)), sample.take(np.flatnonzero(fold == 0))
         words = networks.words_in(sample.texts, self.max_words_)
-        self.vocabulary_ = networks.vocabulary_for(words)
+        self.vocabulary_ = networks.vocabulary_for(words, hidden)
         steps = Sample(networks.as_steps(words, self.vocabulary_), sample.y, sample.weights)
         checks = None if held is None else Sample(self._steps(held.texts), held.y, held.weights)
         entries, classes = len(self.vocabulary_), len(self.classes_)
@@ -154,7 +155,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """Shape (texts, classes), in the order of `classes_`."""
         if not hasattr(self, "training_"):  # looked at first, since the check takes as long as a short text does
             check_is_fitted(self, "training_")
-        texts = as_texts(X)
+        if not (texts := as_texts(X)):
+            return np.empty((0, len(self.classes_)))
         if hasattr(self, "scorer_"):
             return np.asarray(softmax(confidence.for_each_class(self.scorer_.scores(texts)) + self.biases_, axis=1))
         chances = self.network_.predict(self._steps(texts), threads=cores_for(self.n_jobs)).astype(np.float64)

@@ -15,14 +15,15 @@ from ranvier.estimators.images.course import Course, Sample, Trained, Usual
 from ranvier.initializers import Normal
 from ranvier.layers import GRU, LSTM, Conv1D, Dense, Dropout, Embedding, GlobalMaxPool, Layer
 from ranvier.layers.base import as_layers
-from ranvier.network import Network, Sequences
+from ranvier.network import Network
+from ranvier.ragged import Sequences
 
 NAMED: dict[str, Sequence[Layer]] = {
     "lstm": (Dropout(0.3), LSTM(32, sequences=True), GlobalMaxPool()),
     "gru": (Dropout(0.3), GRU(32, sequences=True), GlobalMaxPool()),
     "conv": (Dropout(0.3), Conv1D(64, 3, "relu", padding="same"), GlobalMaxPool()),
 }
-_MOST_WORDS_KNOWN, _WIDTH = 1 << 15, 32
+_MOST_ENTRIES, _WIDTH = 1 << 15, 32
 _BATCH_SIZE, _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 32, 400, 3, 60
 _LEAST_CHANCE = 1e-30
 
@@ -35,9 +36,10 @@ def words_in(texts: Sequence[str], most: int) -> Terms:
     return Terms.joined(words_of(tokens, most) for tokens in tokenised(texts))
 
 
-def vocabulary_for(words: Terms) -> Vocabulary:
+def vocabulary_for(words: Terms, hidden: Sequence[Layer]) -> Vocabulary:
     """Words that occur once are left unknown, so that the network learns what to make of unknown ones."""
-    return Vocabulary.commonest(words, _MOST_WORDS_KNOWN - 1, least_count=2)
+    entries = hidden[0].entries if isinstance(hidden[0], Embedding) else _MOST_ENTRIES
+    return Vocabulary.commonest(words, entries - 1, least_count=2)
 
 
 def as_steps(words: Terms, vocabulary: Vocabulary) -> Sequences:
@@ -48,9 +50,10 @@ def train(
     hidden: Sequence[Layer], entries: int, classes: int, sample: Sample, held: Sample | None, course: Course
 ) -> Trained:
     """`held` chooses the epoch, and then the factor on the last layer that calibrates it."""
-    # Rounded up so that fits share compiled code.
-    embedding = Embedding(1 << (entries - 1).bit_length(), _WIDTH, init=Normal(0.05), rate_factor=2.0)
-    network = Network([embedding, *hidden, Dense(classes)], (None, 1), "cross_entropy", seed=course.seed)
+    if not isinstance(hidden[0], Embedding):
+        rounded = 1 << (entries - 1).bit_length()  # so that fits share compiled code
+        hidden = [Embedding(rounded, _WIDTH, init=Normal(0.05), rate_factor=2.0), *hidden]
+    network = Network([*hidden, Dense(classes)], (None, 1), "cross_entropy", seed=course.seed)
     if network.output_shape != (classes,):
         raise ValueError("layers give an output for every word. End them with GlobalMaxPool() or GlobalAvgPool().")
     epochs = min(max(_FEWEST_STEPS // math.ceil(len(sample.y) / _BATCH_SIZE), _FEWEST_EPOCHS), _MOST_EPOCHS)

@@ -54,8 +54,8 @@ def learn(texts: list[str], targets: Floats, weights: Vector, fold: Indices | No
     ids = vocabulary.ids(terms.hashes)
     rarity = rarity_of(ids, len(vocabulary), len(texts))
     x = matrix_of(ids, terms.lengths, rarity)
-    # A lone fold of all the rows would leave none to learn from.
-    held = [] if fold is None else [rows for number in range(fold.max() + 1) if not (rows := fold == number).all()]
+    held = [] if fold is None else [fold == number for number in range(fold.max() + 1)]
+    held = [rows for rows in held if weights[~rows].any()]  # or there would be none to learn from
     require_memory(4 * (len(held) + 3) * targets.nbytes, "Learning from this text", "Use fewer rows or classes.")
     with ThreadPoolExecutor(pace.cores) as pool:
         whole, *parts = pool.map(partial(_Ridge, x, targets), [weights, *(weights * ~rows for rows in held)])
