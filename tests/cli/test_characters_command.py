@@ -10,7 +10,7 @@ import pytest
 import ranvier as rv
 
 WORDS = ["".join(each) for each in itertools.product("mz", "aë", "rn", "aë", "rnm", "aë", "rn")]
-SMALL = "--hidden 16 --epochs 10"
+SMALL = "--hidden 16 --epochs 40"
 
 
 @pytest.fixture(scope="module")

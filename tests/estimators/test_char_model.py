@@ -26,7 +26,7 @@ PROSE = "ab, aab.\n" * 100
 
 
 def small(**changes):
-    return rv.CharModel(**{"hidden": 16, "epochs": 30, "dropout": 0.1, "learning_rate": 0.02} | changes)
+    return rv.CharModel(**{"hidden": 16, "epochs": 60, "dropout": 0.1, "learning_rate": 0.02} | changes)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def running():
-    return small(lines=False).fit(PROSE)
+    return small(lines=False, epochs=120).fit(PROSE)
 
 
 def chances_after(model, text):
@@ -144,18 +144,18 @@ def test_settings_change_the_model(model, change):
 
 
 def test_own_layers_learn_but_may_not_look_ahead():
-    happy = rv.CharModel([rv.RNN(3, sequences=True)], epochs=200, optimizer=rv.Adam(0.05)).fit("HAPPY")
+    happy = rv.CharModel([rv.RNN(8, sequences=True)], epochs=200, optimizer=rv.Adam(0.05)).fit("HAPPY")
     assert happy.generate(prompt="H", length=4, temperature=0) == ["HAPPY"]
     with pytest.raises(ValueError, match=r"(?i)bidirectional"):
         rv.CharModel([rv.Bidirectional(rv.RNN(3, sequences=True))]).fit("HAPPY")
 
 
 def test_training_on_a_large_text_is_bounded_and_spread_over_it(monkeypatch):
-    monkeypatch.setattr(recipe, "_BUDGET", 1e8)
+    monkeypatch.setattr(recipe, "_BUDGET", 4e8)
     text = PROSE * 300 + "bbb, ba.\n" * 30_000
     with pytest.warns(rv.DataNote, match="of the 539,999 characters"):
         large = small(lines=False, epochs=None, batch_size=8).fit(text)
-    assert large.network_.history[-1].step * 8 * 64 * large.network_.n_parameters == pytest.approx(1e8, rel=0.05)
+    assert large.network_.history[-1].step * 8 * 64 * large.network_.n_parameters == pytest.approx(4e8, rel=0.05)
     assert max(large.losses([text[:600], text[-600:]])) < 1
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Sequence
 from time import monotonic
@@ -108,14 +107,14 @@ class CharModel(Estimator):
         self.network_ = network = Network(layers, (None, 1), "cross_entropy", seed=self._seed())
         if self.layers is not None:
             network.stream()  # which refuses layers that would see the characters to be predicted
+        size = min(self.batch_size or recipe.batch_size(windows), len(windows.starts))
         if (epochs := self.epochs) is None:
-            windows, epochs = usual.schedule(windows, spans.total, network.n_parameters)
+            windows, epochs = recipe.within_budget(windows, size, network.n_parameters)
         if windows.total < spans.total:
             note = f"Training reads {windows.total:,} of the {spans.total:,} characters, spread evenly over the text."
             warnings.warn(f"{note} Give a number of epochs to read them all.", DataNote, stacklevel=3)
-        size = min(self.batch_size or usual.batch_size(windows), len(windows.starts))
-        steps = epochs * math.ceil(len(windows.starts) / size)
-        network.optimizer = self.optimizer or usual.optimizer(epochs, steps, self.learning_rate)
+        peak = self.learning_rate or usual.learning_rate
+        network.optimizer = self.optimizer or recipe.optimizer(peak, epochs, windows, size)
         x, y, threads = scoring.inputs(windows), scoring.targets(windows), cores_for(self.n_jobs)
         history = fit_until(deadline, network, x, y, epochs=epochs, batch_size=size, threads=threads, progress=progress)
         return Training(int(epochs), int(size), history.stopped, None)
