@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import zip_longest
+from typing import Any
 
 from ranvier import checks
 from ranvier.formula import ops
@@ -140,6 +141,10 @@ class Scope:
         setting = Setting(f"{self.name}.{name}")
         self.settings[setting.name] = value
         return setting
+
+    def shown(self, shape: Shape) -> tuple[Any, ...]:
+        """With None for a length that is free."""
+        return (None, shape[1]) if self.input.ragged and len(shape) == 2 else shape
 
     def carried_in(self, count: int, width: int) -> list[Node]:
         """The next recurrent layer's first states, or none for zeros."""

@@ -132,12 +132,13 @@ class Residual(Layer):
         change, x = scope.chain(self.layers, x), scope.chain(self.shortcut, x)
         if change.shape != x.shape:
             remedy = (
-                "Use padding='same', or a shortcut that makes the same shape"
+                "Keep the shape, as padding='same' does, or add a shortcut that makes the same one"
                 if x.grid
                 else f"End it with Dense({x.shape[-1]})"
             )
             raise ValueError(
-                f"{scope.name} adds its input, of shape {x.shape}, to its layers' output, of shape {change.shape}. "
+                f"{scope.name} adds its input, of shape {scope.shown(x.shape)}, to its layers' output, "
+                f"of shape {scope.shown(change.shape)}. "
                 f"{remedy}."
             )
         return apply(lambda x, change: x + change, x, change)

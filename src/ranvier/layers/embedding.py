@@ -42,6 +42,7 @@ class Embedding(Layer):
             l1_factor=1.0,
             sparse=True,
         )
-        if x is scope.input:
-            scope.most_id = self.entries - 1 if scope.most_id is None else min(scope.most_id, self.entries - 1)
+        if x is not scope.input:
+            raise ValueError(f"{scope.name} takes ids as they are given, so it must be the first layer.")
+        scope.most_id = self.entries - 1 if scope.most_id is None else min(scope.most_id, self.entries - 1)
         return lookup(x, weight)

@@ -18,6 +18,13 @@ from ranvier.layers.core import MOST_UNITS
 Gates = Sequence[Scalar]
 
 
+def _names(what: str, given: Sequence[str]) -> tuple[str, ...]:
+    names = () if isinstance(given, str) else tuple(given)
+    if not names or len(set(names)) < len(names) or not all(str(name).isidentifier() for name in names):
+        raise TypeError(f"A cell's {what} must be a tuple of different one-word names, such as ('a',), not {given!r}.")
+    return names
+
+
 class Cell(ABC):
     """One unit's step through time.
 
@@ -26,7 +33,7 @@ class Cell(ABC):
     with its recurrent matrix. States start at 0, and the first one is the output.
     """
 
-    gates: Sequence[str]
+    gates: Sequence[str] = ()
     states: Sequence[str] = ("hidden",)
 
     if TYPE_CHECKING:
@@ -37,12 +44,14 @@ class Cell(ABC):
         def step(self, x, h, *states): ...
 
     def traced(self) -> TracedCell:
-        count = len(self.gates)
+        count = len(_names("gates", self.gates))
 
         def step(*arguments: Scalar) -> Any:
             return self.step(arguments[:count], arguments[count : 2 * count], *arguments[2 * count :])
 
-        return TracedCell(self.gates, trace(step, 2 * count + len(self.states), f"{type(self).__name__}.step"))
+        return TracedCell(
+            self.gates, trace(step, 2 * count + len(_names("states", self.states)), f"{type(self).__name__}.step")
+        )
 
 
 @dataclass(frozen=True)
@@ -53,14 +62,7 @@ class TracedCell:
     formula: Formula
 
     def __post_init__(self) -> None:
-        gates = () if isinstance(self.gates, str) else tuple(self.gates)
-        if (
-            not gates
-            or len(set(gates)) < len(gates)
-            or not all(isinstance(gate, str) and gate.isidentifier() for gate in gates)
-        ):
-            raise TypeError(f"A cell's gates must be a tuple of different one-word names, not {self.gates!r}.")
-        object.__setattr__(self, "gates", gates)
+        object.__setattr__(self, "gates", gates := _names("gates", self.gates))
         if (states := self.formula.arity - 2 * len(gates)) != len(self.formula.results):
             raise FormulaError(
                 f"A cell's step must return each of its {states} states, not {len(self.formula.results)}."

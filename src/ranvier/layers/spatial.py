@@ -23,8 +23,12 @@ _AXES = {1: "(time, features)", 2: "(height, width, channels)"}
 def _require_map(scope: Scope, x: Node, *ranks: int) -> None:
     if len(x.grid) not in ranks:
         wanted = " or ".join(_AXES[rank] for rank in ranks)
-        hint = f" For a single channel, use the shape {(*x.shape, 1)}." if len(x.shape) in ranks else ""
-        raise ValueError(f"{scope.name} takes rows of shape {wanted}, but is given {x.shape}.{hint}")
+        hint = (
+            f" For a single channel, use the shape {(*x.shape, 1)}."
+            if len(x.shape) in ranks and not scope.input.ragged
+            else ""
+        )
+        raise ValueError(f"{scope.name} takes rows of shape {wanted}, but is given {scope.shown(x.shape)}.{hint}")
 
 
 def _require_fixed_length(scope: Scope, x: Node) -> None:

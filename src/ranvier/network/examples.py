@@ -14,7 +14,7 @@ from ranvier.backends.native import permutation
 from ranvier.graph import Shape, sizes_text
 from ranvier.losses import CrossEntropy
 from ranvier.network.model import Model, Targets
-from ranvier.network.values import as_numbers, as_sequences, refuse, refuse_unless_below
+from ranvier.network.values import as_numbers, as_sequences, is_listed, refuse, refuse_unless_below
 from ranvier.ragged import Rows, Sequences, values_of
 
 Arrays = dict[str, Rows]
@@ -60,7 +60,7 @@ def features(model: Model, x: Given, name: str = "x") -> Rows:
 
 
 def _sequences(model: Model, x: Given, name: str) -> Sequences:
-    if isinstance(x, list | tuple) and not x:
+    if is_listed(x) and not len(x):  # type: ignore[arg-type]
         raise ValueError(f"{name} has no rows.")
     rows, width = as_sequences(name, x), model.input_shape[1]
     if not rows.longest:
@@ -181,7 +181,7 @@ def _targets(model: Model, name: str, given: Any, x: Rows) -> Rows:
         refuse_unless_below(name, y, width, f"With {width} outputs, labels are whole numbers from 0 to {width - 1}.")
         return y
     if row_shape != shape:
-        outputs, hint = sizes_text(model.shown(shape)), f" {_EACH_STEP}" * (len(grid) == 1)
+        outputs, hint = sizes_text(model.scope.shown(shape)), f" {_EACH_STEP}" * (len(grid) == 1)
         raise ValueError(f"{name} has shape {found_shape}, but the network has {outputs} outputs for each row.{hint}")
     values = values_of(y)
     if model.loss.link != "linear" and not (values.min(initial=0) >= 0 and values.max(initial=0) <= 1):

@@ -85,11 +85,7 @@ class Model:
     def definition(self) -> dict[str, Any]:
         """The arguments of `define`."""
         given = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "ragged"}
-        return given | {"input_shape": self.shown(self.input_shape)}
-
-    def shown(self, shape: Shape) -> tuple[Any, ...]:
-        """With None for a length that is free."""
-        return (None, shape[1]) if self.ragged and len(shape) == 2 else shape
+        return given | {"input_shape": self.scope.shown(self.input_shape)}
 
     def for_steps(self, steps: int) -> Model:
         """With room for sequences this long."""
@@ -283,6 +279,8 @@ def define(
 ) -> Model:
     """Check a definition, from the user or from a file."""
     sizes = input_shape if isinstance(input_shape, Sequence) else [input_shape]
+    if len(sizes) == 1 and sizes[0] is None:
+        raise ValueError("input_shape needs the features of each step too. For one id or number a step, use (None, 1).")
     ragged = len(sizes) == 2 and sizes[0] is None
     shape = tuple(checks.whole("input_shape", size, most=MOST_UNITS) for size in ((1, sizes[1]) if ragged else sizes))
     if not 1 <= len(shape) <= 3:

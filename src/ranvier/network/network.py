@@ -30,7 +30,7 @@ from ranvier.network.stopping import Stopping
 from ranvier.network.streaming import Stream
 from ranvier.network.summary import count_parameters, summarise
 from ranvier.network.training import Course, DivergenceError, Run
-from ranvier.network.values import as_numbers, refuse_not_finite
+from ranvier.network.values import as_numbers, is_listed, refuse_not_finite
 from ranvier.optimizers import Optimizer
 from ranvier.ragged import Sequences
 
@@ -127,11 +127,11 @@ class Network:
     @property
     def input_shape(self) -> tuple[Any, ...]:
         """A row's. Sequences of any length have None for their steps."""
-        return self.model.shown(self.model.input_shape)
+        return self.model.scope.shown(self.model.input_shape)
 
     @property
     def output_shape(self) -> tuple[Any, ...]:
-        return self.model.shown(self.model.output_shape)
+        return self.model.scope.shown(self.model.output_shape)
 
     @property
     def loss(self) -> Loss:
@@ -301,7 +301,7 @@ class Network:
 
     def stream(self, rows: int = 1) -> Stream:
         """Predicts `rows` sequences a step at a time, carrying the recurrent state from each step to the next."""
-        return Stream(self._engine, self._state.predicting, rows)
+        return Stream(self._engine, self._state.predicting.copy(), rows)
 
     def evaluate(
         self, x: Given, y: Given, sample_weight: ArrayLike | None = None, *, threads: int | None = None
@@ -367,7 +367,7 @@ class Network:
 
 def _like(x: Given, result: Any) -> Any:
     """Sequences come back as an array if they were given as one."""
-    if isinstance(result, Sequences) and not isinstance(x, Sequences | list | tuple):
+    if isinstance(result, Sequences) and not (isinstance(x, Sequences) or is_listed(x)):
         return result.values.reshape(len(result), result.longest, result.values.shape[1])
     return result
 

@@ -1,5 +1,9 @@
 """Prediction one step at a time, with the recurrent state carried between calls."""
 
+from __future__ import annotations
+
+from typing import NoReturn
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,7 +21,20 @@ class Stream:
         rows, self._model = checks.whole("rows", rows), engine.model
         self._x = np.zeros((rows, engine.model.input_shape[-1]), np.float32)
         self._state = np.zeros((rows, engine.model.state_size), np.float32)
-        self._call = engine.stepper(weights.copy(), {"x": self._x[:, None], "state": self._state})
+        self._engine, self._weights = engine, weights
+        self._call = engine.stepper(weights, {"x": self._x[:, None], "state": self._state})
+
+    def __copy__(self) -> Stream:
+        """It goes its own way from here."""
+        twin = Stream(self._engine, self._weights, len(self._state))
+        twin.state = self._state
+        return twin
+
+    def __deepcopy__(self, _: object) -> Stream:
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A stream cannot be pickled. Keep its network and its `state`, and make a new one from them.")
 
     @property
     def state(self) -> NDArray[np.float32]:

@@ -21,7 +21,7 @@ def _detail(layer: Layer) -> str:
 
 
 def summarise(model: Model) -> str:
-    rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.shown(model.input_shape)), "")]
+    rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.scope.shown(model.input_shape)), "")]
     for name, placed in model.scope.layers.items():
         count = count_parameters(model, name)
         detail = ", ".join(filter(None, [_detail(placed.layer), "frozen" * (name in model.frozen)]))
@@ -29,7 +29,7 @@ def summarise(model: Model) -> str:
             (
                 "  " * len(placed.inside) + name,
                 detail,
-                sizes_text(model.shown(placed.output.shape)),
+                sizes_text(model.scope.shown(placed.output.shape)),
                 f"{count:,}" if count else "",
             )
         )

@@ -39,9 +39,14 @@ def as_numbers(name: str, values: Any) -> NDArray[Any]:
     raise TypeError(f"{name} must be an array of real numbers, not {found}.{hint}")
 
 
+def is_listed(given: Any) -> bool:
+    """Whether each row is an object of its own, as in a list or a column of arrays."""
+    return isinstance(given, list | tuple) or (getattr(given, "ndim", 0) == 1 and getattr(given, "dtype", None) == "O")
+
+
 def as_sequences(name: str, given: Any) -> Sequences:
     """With values of shape (steps, features). An array's are not copied if its rows are whole steps apart."""
-    if isinstance(given, list | tuple) and given:
+    if is_listed(given) and len(given):
         rows = [as_numbers(f"{name}[{number}]", row) for number, row in enumerate(given)]
         filled = [row for row in rows if row.ndim and len(row)] or rows[:1]
         for number, row in enumerate(rows):
