@@ -119,7 +119,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     @property
     def latent_(self) -> int:
-        return self.decoder_.input_shape[0]
+        return self.decoder_.model.input_shape[0]
 
     _n_features_out = latent_
 
@@ -166,7 +166,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return int(targets.class_numbers(np.array([label], object), self.classes_)[0])
 
     def _codes(self, rows: NDArray[Any]) -> NDArray[np.float32]:
-        return self.encoder_.predict(rows.reshape(-1, *self.encoder_.input_shape), threads=cores_for(self.n_jobs))
+        return self.encoder_.predict(rows.reshape(-1, *self.encoder_.model.input_shape), threads=cores_for(self.n_jobs))
 
     def _decoded(self, codes: NDArray[Any], is_new: bool) -> NDArray[Any]:
         size, result = max(_CHUNK_VALUES // math.prod(self.shape_), 1), np.empty(0)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ranvier import activations, checks
 from ranvier.activations import ActivationLike
@@ -25,7 +25,7 @@ def _names(what: str, given: Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-class Cell(ABC):
+class Cell:
     """One unit's step through time.
 
     Each of the `gates` has a weight, a bias and a recurrent matrix. `step(x, h, *states)` returns the new `states`,
@@ -36,12 +36,7 @@ class Cell(ABC):
     gates: Sequence[str] = ()
     states: Sequence[str] = ("hidden",)
 
-    if TYPE_CHECKING:
-        step: ClassVar[Any]
-    else:
-
-        @abstractmethod
-        def step(self, x, h, *states): ...
+    step: ClassVar[Callable[..., Any]]
 
     def traced(self) -> TracedCell:
         count = len(_names("gates", self.gates))
