@@ -23,8 +23,8 @@ from ranvier.data.wording import counted
 from ranvier.estimators.base import Estimator, Networks, Record, cores_for
 from ranvier.estimators.fitting import Training, deadline_for
 from ranvier.estimators.forecasting import intervals
-from ranvier.estimators.forecasting.backtest import NETWORK, Backtest, origins_from
-from ranvier.estimators.forecasting.course import Course, Period, compare
+from ranvier.estimators.forecasting.backtest import NETWORK, Backtest, Period, compare
+from ranvier.estimators.forecasting.course import Course
 from ranvier.estimators.forecasting.model import Model
 from ranvier.estimators.forecasting.outlook import outlook
 from ranvier.estimators.forecasting.recipe import MOST_STEPS, Recipe
@@ -120,15 +120,14 @@ class Forecaster(Estimator):
     def backtest(self, frame: Any) -> Backtest:
         """Score forecasts from every step after those of training. Earlier rows serve as history."""
         readings = self._read(frame)
-        windows = self.model_.windows(readings)
-        period = Period(windows, origins_from(windows, self.end_ + 1))
+        period = Period.starting(self.model_.windows(readings), self.end_ + 1)
         if not len(period.places):
             raise ValueError(
                 f"There is nothing to score: the model has learned up to {self.timeline_.spell(self.end_)}. "
                 f"Give later values, with the {counted(self.lookback_, 'step')} before them."
             )
         forecasts = self.model_.forecast(*period, cores_for(self.n_jobs))
-        return compare(readings, self.layout_, period, forecasts, self.quantiles_, None)
+        return compare(readings, self.layout_.targets, period, forecasts, self.quantiles_, None)
 
     def score(self, frame: Any, y: None = None) -> float:
         """Minus the scaled mean absolute error in `backtest`, so that higher is better."""

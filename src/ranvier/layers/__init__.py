@@ -19,6 +19,7 @@ from ranvier.layers.spatial import (
     MaxPool2D,
 )
 from ranvier.layers.tabular import Average, Columns, FocusedDense, Trend
+from ranvier.layers.windows import Lookback
 
 __all__ = [
     "GRU",
@@ -45,6 +46,7 @@ __all__ = [
     "Latent",
     "Layer",
     "LayerNorm",
+    "Lookback",
     "MaxPool1D",
     "MaxPool2D",
     "Mode",

@@ -24,7 +24,8 @@ def describe_forecaster(model: Forecaster) -> Result:
         "parameters": fitted.network.n_parameters,
     }
     lines = [
-        f"Forecasts {listed(layout.targets)} {counted(fitted.horizon, 'step')} ahead, from the last {fitted.lookback:,}",
+        f"Forecasts {listed(layout.targets)} {counted(fitted.horizon, 'step')} ahead",
+        f"Lookback: {counted(fitted.lookback, 'step')}",
         f"Time: {listed(times)}, in {timeline}, up to {record['learned_until']}" if times else "Time: the rows' order",
     ]
     if layout.series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.words import level_key
 
 _HARMONICS = {DAY: 4, WEEK: 3, YEAR: 4}
-_FEWEST_CYCLES = 1.9  # a cycle must come round twice to be told from a trend
+_FEWEST_CYCLES = 1.5  # a cycle must come round again to be told from a trend
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Coding:
     labels: tuple[Label, ...]
     scales: Floats  # (series, 2, targets): the mean, and the mean size of a change from one value to the next
     is_signed: tuple[bool, ...]  # whether each target was ever negative
-    span: float  # of the times
+    span: float  # of the times that decide which cycles can be learned
 
     @classmethod
-    def fit(cls, readings: Readings, layout: Layout) -> Self:
+    def fit(cls, readings: Readings, layout: Layout, span: float) -> Self:
         scales = _scales(readings)
         seen = np.flatnonzero(~np.isnan(scales).any(axis=(1, 2)))
         return cls(
@@ -42,7 +42,7 @@ class Coding:
             tuple(readings.labels[number] for number in seen),
             scales[seen],
             tuple((readings.targets < 0).any(axis=0).tolist()),
-            float(np.ptp(readings.times)),
+            span,
         )
 
     @cached_property
@@ -68,7 +68,7 @@ class Coding:
 
     def to_record(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            **{each.name: getattr(self, each.name) for each in fields(self)},
             "past": self.past.to_record(),
             "known": self.known.to_record(),
             "scales": self.scales.tolist(),

@@ -56,8 +56,8 @@ class Layout:
         free = {name: each for name, each in decisions.items() if name not in taken and each.role is not Role.IGNORE}
         clock = Clock.fit(cells, find_time(cells, free) if time is None else named["time"], decisions)
         if time is None and not clock.hands:
-            note = f"No column seems to hold times, so rows are taken oldest first. If one does, pass {option(table, 'time')}."
-            warnings.warn(note, DataNote, stacklevel=3)
+            note = "No column seems to hold times, so the first row is taken as the oldest."
+            warnings.warn(f"{note} If one does, name it with {option(table, 'time')}.", DataNote, stacklevel=3)
         past = {name: each.role for name, each in free.items() if each.role in _INPUTS and name not in clock.columns}
         ahead = {name: _role_of_known(table, name, decisions[name].role) for name in named["known"]}
         return cls(named["target"], styles, clock, named["series"], past, ahead, tuple(sorted(cells.missing)))

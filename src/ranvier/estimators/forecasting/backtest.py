@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,9 +12,13 @@ from ranvier.data.rows import Indices
 from ranvier.data.series.readings import Label, Readings
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
-from ranvier.estimators.forecasting.lines import thinned
+from ranvier.estimators.forecasting.inputs import Inputs
+from ranvier.estimators.forecasting.intervals import COVERAGE, Quantiles, bounds
+from ranvier.estimators.forecasting.lines import LAST, SEASONAL, forecast, rules, thinned
 
-NETWORK = "network"
+NETWORK, LINEAR = "network", "linear"
+_BASELINES = (LAST, SEASONAL, LINEAR)
+_ROUNDING = 1e-4  # of scaled values
 _MOST_VALUES = 2_000_000
 _MOST_BLOCKS, _FEWEST_BLOCKS = 30, 5
 _LEAST_GAIN, _CONFIDENCE = 0.01, 0.975
@@ -41,54 +45,66 @@ class Backtest(NamedTuple):
     by_series: list[Score]
 
 
-def origins_from(windows: Windows, step: int) -> Indices:
-    """The places whose whole horizon lies at or after this step."""
-    return thinned(windows.origins[windows.steps[windows.origins] >= step - 1], _MOST_VALUES // windows.y.shape[1] + 1)
+class Period(NamedTuple):
+    """The places to forecast from, among steps that a model has not learned from."""
+
+    windows: Windows
+    places: Indices
+
+    @classmethod
+    def starting(cls, windows: Windows, step: int) -> Self:
+        places = windows.origins[windows.steps[windows.origins] >= step - 1]
+        return cls(windows, thinned(places, _MOST_VALUES // windows.y.shape[1] + 1))
+
+    def forecasts(self, line: Floats) -> Floats:
+        windows, inputs = self.windows, Inputs.of(self.windows)
+        return np.concatenate([forecast(line, *inputs.read(windows, some)) for some in windows.pieces(self.places)])
 
 
-def score(
+def compare(
     readings: Readings,
     targets: Sequence[str],
-    windows: Windows,
-    places: Indices,
-    forecasts: Mapping[str, Floats],
-    bounds: Sequence[Floats],
+    period: Period,
+    forecasts: Floats,
+    quantiles: Quantiles,
+    linear: Floats | None,
 ) -> Backtest:
-    """`forecasts` are scaled, and `bounds` are not."""
-    series, (centres, changes) = windows.series[places], windows.scales[windows.series[places], :, None].swapaxes(0, 1)
+    """`forecasts` are the network's, scaled. `linear` is the line of that baseline."""
+    windows, places = period
+    lines = rules(windows, Inputs.of(windows), readings.timeline.season) | ({} if linear is None else {LINEAR: linear})
+    entrants = {NETWORK: forecasts} | {name: period.forecasts(lines[name]) for name in _BASELINES if name in lines}
+    series = windows.series[places]
+    centres, changes = windows.scales[series, :, None].swapaxes(0, 1)
     truth = windows.truth(places).reshape(len(places), windows.horizon, -1) * changes + centres
-    slack = 1e-4 * changes  # for the rounding of scaled values
+    low, high = bounds(quantiles, COVERAGE, windows, places, forecasts)
+    is_inside = abs(truth - truth.clip(low, high)) <= _ROUNDING * changes
     # Each is (places, targets), added up over the horizon.
-    counts = np.isfinite(truth).sum(axis=1)
-    inside = ((truth >= bounds[0] - slack) & (truth <= bounds[1] + slack)).sum(axis=1)
-    errors = {name: np.nansum(abs(windows.restored(places, each) - truth), axis=1) for name, each in forecasts.items()}
+    errors = {name: np.nansum(abs(windows.restored(places, each) - truth), axis=1) for name, each in entrants.items()}
+    sums = np.isfinite(truth).sum(axis=1), is_inside.sum(axis=1), *errors.values()
+
     backtest = Backtest(readings.timeline.spell(windows.steps[places].min() + 1), len(places), {}, {}, [])
     for number, target in enumerate(targets):
-        values, hits, *totals = (
-            np.bincount(series, each[:, number], len(readings.labels)) for each in (counts, inside, *errors.values())
-        )
-        if not len(scored := np.flatnonzero(values)):
-            continue
-        mae = np.array(totals)[:, scored] / values[scored]
-        scaled = mae / windows.scales[scored, 1, number]
-
-        def named(figures: Floats) -> dict[str, float]:
-            return dict(zip(errors, figures.tolist(), strict=True))
-
-        for column, each in enumerate(scored):
-            figures = named(mae[:, column]), named(scaled[:, column]), float(hits[each] / values[each])
-            backtest.by_series.append(Score(target, readings.labels[each], int(values[each]), *figures))
-        figures = (
-            named(np.sum(totals, axis=1) / values.sum()),
-            named(scaled.mean(axis=1)),
-            float(hits.sum() / values.sum()),
-        )
-        backtest.scores[target] = overall = Score(target, None, int(values.sum()), *figures)
-        rival = overall.best_baseline
-        gains = (errors[rival] - errors[NETWORK])[:, number] / changes[:, 0, number] / values[series].clip(1)
-        is_ahead = overall.scaled_mae[NETWORK] < (1 - _LEAST_GAIN) * overall.scaled_mae[rival] - 1e-4
-        backtest.is_better[target] = is_ahead and _is_more_than_chance(gains, windows, places)
+        tally = np.array([np.bincount(series, each[:, number], len(readings.labels)) for each in sums])
+        if len(scored := np.flatnonzero(tally[0])):
+            scales = windows.scales[:, 1, number]
+            for each in scored:
+                backtest.by_series.append(
+                    _score(target, readings.labels[each], errors, tally[:, [each]], scales[[each]])
+                )
+            backtest.scores[target] = score = _score(target, None, errors, tally[:, scored], scales[scored])
+            ours, theirs = score.scaled_mae[NETWORK], score.scaled_mae[score.best_baseline]
+            gains = (errors[score.best_baseline] - errors[NETWORK])[:, number] / (scales * tally[0].clip(1))[series]
+            is_ahead = ours < (1 - _LEAST_GAIN) * theirs - _ROUNDING
+            backtest.is_better[target] = is_ahead and _is_more_than_chance(gains, windows, places)
     return backtest
+
+
+def _score(target: str, series: Label | None, names: Collection[str], tally: Floats, scales: Floats) -> Score:
+    """`tally` has a column for each series: its values, those within the bounds, and each entrant's total error."""
+    values, hits, errors = tally[0], tally[1], tally[2:]
+    mae, scaled = errors.sum(axis=1) / values.sum(), (errors / values / scales).mean(axis=1)
+    figures = [dict(zip(names, each.tolist(), strict=True)) for each in (mae, scaled)]
+    return Score(target, series, int(values.sum()), figures[0], figures[1], float(hits.sum() / values.sum()))
 
 
 def _is_more_than_chance(gains: Floats, windows: Windows, places: Indices) -> bool:

@@ -22,42 +22,25 @@ from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
 from ranvier.data.wording import counted
 from ranvier.estimators.fitting import Training, fit_until
-from ranvier.estimators.forecasting import intervals
-from ranvier.estimators.forecasting.backtest import NETWORK, Backtest, origins_from, score
+from ranvier.estimators.forecasting.backtest import Backtest, Period, compare
 from ranvier.estimators.forecasting.inputs import Inputs
-from ranvier.estimators.forecasting.lines import (
-    CANDIDATES,
-    LAST,
-    LINEAR,
-    SEASONAL,
-    Regression,
-    forecast,
-    rules,
-    thinned,
-)
+from ranvier.estimators.forecasting.intervals import Quantiles, quantiles_of
+from ranvier.estimators.forecasting.lines import Regression, thinned
 from ranvier.estimators.forecasting.model import Model, windows_of
 from ranvier.estimators.forecasting.recipe import Recipe
+from ranvier.estimators.forecasting.track_record import TrackRecord
 from ranvier.network.history import StopReason
 
 _SHARES = (0.64, 0.8)
 _FEWEST_ANSWERS = 3  # one for each fit
-_BLENDED = 8  # the best candidates are averaged, since the very best is partly lucky
-_TRUSTS = np.array([0.1, 0.3, 0.5, 0.75, 1.0])
-_VALUES_TO_CHOOSE_BY, _MOST_WINDOWS = 60_000, 1_000_000
+_MOST_WINDOWS = 1_000_000
 
 
 class Outcome(NamedTuple):
     model: Model
-    quantiles: intervals.Quantiles
+    quantiles: Quantiles
     backtest: Backtest
     training: Training
-
-
-class Period(NamedTuple):
-    """Rows that a model has not learned from."""
-
-    windows: Windows
-    places: Indices
 
 
 @dataclass
@@ -69,103 +52,73 @@ class Course:
     threads: int
     deadline: float
     progress: bool
-    _stopped: StopReason = "epochs"
-    # The errors so far of each candidate line, and of each degree of trust in the layers.
-    _of_lines: Floats = field(default_factory=lambda: np.zeros(len(CANDIDATES)))
-    _of_trusts: Floats = field(default_factory=lambda: np.zeros(len(_TRUSTS)))
+    _training: Training = field(default=Training(0, 0, "epochs", None), init=False)
 
     def run(self) -> Outcome:
-        lookback = self.recipe.lookback_for(self.readings, bool(self.layout.known))
-        first, second = _cuts(self.readings, lookback, self.recipe.horizon)
-        end = int(self.readings.steps.max()) + 1
+        readings, horizon = self.readings, self.recipe.horizon
+        lookback = self.recipe.lookback_for(readings, bool(self.layout.known))
+        first, second = _cuts(readings, lookback, horizon)
+        span = float(np.ptp(readings.times[readings.steps < first]))  # for all, so that no fit has untried inputs
+        record = TrackRecord(horizon * len(self.layout.targets))
 
-        model, regression, period = self._prepare(lookback, first, second)
-        self._try_lines(regression, period)
-        line, _ = self._train(model, regression, share=0.26)
-        plain, full = self._try_trusts(model, line, period)
-        quantiles = intervals.quantiles_of(*period, plain + self._trust * (full - plain))
+        model, regression, period = self._prepare(lookback, span, first, second)
+        record.try_lines(regression, period)
+        plain, full = self._train_and_try(model, regression, record, period, share=0.26)
+        quantiles = quantiles_of(*period, plain + record.trust * (full - plain))
 
-        model, regression, period = self._prepare(lookback, second, end)
-        line, _ = self._train(model, regression, share=0.45)
-        trust = self._trust
-        self._try_lines(regression, period)
-        plain, full = self._try_trusts(model, line, period)
+        model, regression, period = self._prepare(lookback, span, second, int(readings.steps.max()) + 1)
+        trust, linear = record.trust, record.best_baseline(regression)
+        plain, full = self._train_and_try(model, regression, record, period, share=0.45)
         forecasts = plain + trust * (full - plain)
-        backtest = compare(self.readings, self.layout, period, forecasts, quantiles, regression.plain())
-        quantiles = intervals.quantiles_of(*period, forecasts)
+        backtest = compare(readings, self.layout.targets, period, forecasts, quantiles, linear)
+        record.try_lines(regression, period)
+        quantiles = quantiles_of(*period, forecasts)
 
-        model, regression = self._start(self.readings, lookback)
-        _, training = self._train(model, regression, share=1)
-        model.trust(self._trust)
-        return Outcome(model, quantiles, backtest, training)
+        del regression, period  # to make room
+        model, regression = self._start(readings, lookback, span)
+        self._train(model, regression, record.best_line(regression), share=1)
+        model.trust(record.trust)
+        return Outcome(model, quantiles, backtest, self._training)
 
-    def _start(self, readings: Readings, lookback: int) -> tuple[Model, Regression]:
-        coding = Coding.fit(readings, self.layout)
+    def _start(self, readings: Readings, lookback: int, span: float) -> tuple[Model, Regression]:
+        coding = Coding.fit(readings, self.layout, span)
         windows = windows_of(readings, coding, lookback, self.recipe.horizon)
         _require(windows.origins, windows)
         inputs = Inputs.of(windows)
         network = self.recipe.network(windows, len(inputs.source), self.seed)
         return Model(coding, network, lookback, windows.horizon), Regression(windows, inputs, readings.timeline.season)
 
-    def _prepare(self, lookback: int, cut: int, end: int) -> tuple[Model, Regression, Period]:
+    def _prepare(self, lookback: int, span: float, cut: int, end: int) -> tuple[Model, Regression, Period]:
         with warnings.catch_warnings(action="ignore", category=DataNote):  # the last fit, on every row, gives them
-            model, regression = self._start(self.readings.take(self.readings.steps < cut), lookback)
-            windows = model.windows(self.readings.take(self.readings.steps < end))
-        return model, regression, Period(windows, _require(origins_from(windows, cut), windows))
+            model, regression = self._start(self.readings.take(self.readings.steps < cut), lookback, span)
+            period = Period.starting(model.windows(self.readings.take(self.readings.steps < end)), cut)
+        _require(period.places, period.windows)
+        return model, regression, period
 
-    def _try_lines(self, regression: Regression, period: Period) -> None:
-        places = thinned(period.places, _VALUES_TO_CHOOSE_BY // period.windows.y.shape[1] + 1)
-        (x, last), truth = regression.inputs.read(period.windows, places), period.windows.truth(places)
-        self._of_lines += [np.nanmean(abs(forecast(regression.line(each), x, last) - truth)) for each in CANDIDATES]
-
-    def _try_trusts(self, model: Model, line: Floats, period: Period) -> tuple[Floats, Floats]:
-        """The forecasts without the layers, and with all that they add."""
-        plain, full = _forecasts(line, period), model.forecast(*period, self.threads)
-        misses = plain - period.windows.truth(period.places)
-        self._of_trusts += [np.nanmean(abs(misses + trust * (full - plain))) for trust in _TRUSTS]
+    def _train_and_try(
+        self, model: Model, regression: Regression, record: TrackRecord, period: Period, share: float
+    ) -> tuple[Floats, Floats]:
+        """The period's forecasts without the layers, and with all that they add."""
+        self._train(model, regression, line := record.best_line(regression), share)
+        plain, full = period.forecasts(line), model.forecast(*period, self.threads)
+        record.try_trusts(plain, full, period.windows.truth(period.places))
         return plain, full
 
-    @property
-    def _trust(self) -> float:
-        return float(_TRUSTS[self._of_trusts.argmin()])
-
-    def _train(self, model: Model, regression: Regression, share: float) -> tuple[Floats, Training]:
+    def _train(self, model: Model, regression: Regression, line: Floats, share: float) -> None:
         """`share` is of the time that is left. Once that runs out, or after Ctrl-C, only lines are fitted."""
-        best = np.sort(np.argsort(self._of_lines, kind="stable")[:_BLENDED])
-        line, windows = np.mean([regression.line(CANDIDATES[number]) for number in best], axis=0), regression.windows
         model.start_from(line, regression)
+        windows, stopped = regression.windows, self._training.stopped
         weights = np.bincount(thinned(windows.origins, _MOST_WINDOWS), minlength=len(windows.x))
         epochs, size = self.recipe.course(weights.sum())
         options = {"epochs": epochs, "batch_size": size, "threads": self.threads, "progress": self.progress}
         try:
-            if self._stopped != "interrupt":
+            if stopped != "interrupt":
                 deadline = monotonic() + share * (self.deadline - monotonic())
                 history = fit_until(deadline, model.network, windows.x, windows.y, sample_weight=weights, **options)
-                self._stopped = self._stopped if history.stopped == "epochs" else history.stopped
+                stopped = stopped if history.stopped == "epochs" else history.stopped
         except TimeoutError:
-            self._stopped = "time_limit"
-        return line, Training(epochs, size, self._stopped, None)
-
-
-def compare(
-    readings: Readings,
-    layout: Layout,
-    period: Period,
-    forecasts: Floats,
-    quantiles: intervals.Quantiles,
-    linear: Floats | None,
-) -> Backtest:
-    lines = rules(period.windows, Inputs.of(period.windows), readings.timeline.season) | {LINEAR: linear}
-    baselines = {
-        name: _forecasts(line, period) for name in (LAST, SEASONAL, LINEAR) if (line := lines.get(name)) is not None
-    }
-    bounds = intervals.bounds(quantiles, intervals.COVERAGE, *period, forecasts)
-    return score(readings, layout.targets, *period, {NETWORK: forecasts} | baselines, bounds)
-
-
-def _forecasts(line: Floats, period: Period) -> Floats:
-    windows, inputs = period.windows, Inputs.of(period.windows)
-    return np.concatenate([forecast(line, *inputs.read(windows, some)) for some in windows.pieces(period.places)])
+            stopped = "time_limit"
+        self._training = Training(epochs, size, stopped, None)
 
 
 def _cuts(readings: Readings, lookback: int, horizon: int) -> tuple[int, int]:
@@ -184,17 +137,14 @@ def _cuts(readings: Readings, lookback: int, horizon: int) -> tuple[int, int]:
     if (are_short := lengths <= lookback).any():
         note = f"Nothing is learned from {readings.named(are_short)}: too short for {window}."
         warnings.warn(note, DataNote, stacklevel=2)
-    wanted = answers.searchsorted(np.quantile(steps, _SHARES, method="higher"))
-    count = len(answers)
-    return int(answers[np.clip(wanted[0], count // 3, count - 2)]), int(
-        answers[np.clip(wanted[1], max(2 * count // 3, min(wanted[0], count - 2) + 1), count - 1)]
-    )
+    (early, late), count = answers.searchsorted(np.quantile(steps, _SHARES, method="higher")), len(answers)
+    early = np.clip(early, count // 3, count - 2)
+    return int(answers[early]), int(answers[np.clip(late, max(2 * count // 3, early + 1), count - 1)])
 
 
-def _require(places: Indices, windows: Windows) -> Indices:
+def _require(places: Indices, windows: Windows) -> None:
     if not len(places):
         raise ValueError(
             f"Too many values are missing. Each part of the period needs {counted(windows.lookback, 'step')} in which "
             f"every target has begun, and two values at most {counted(windows.horizon + 1, 'step')} apart."
         )
-    return places

@@ -18,9 +18,12 @@ from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
 from ranvier.estimators.forecasting.inputs import Group, Inputs
 
-LAST, SEASONAL, MEAN, LINEAR = "last value", "seasonal", "mean", "linear"
+LAST, SEASONAL, MEAN = "last value", "seasonal", "mean"
 _OWN = (Group.RECENT, Group.OLDER, Group.KNOWN)
+_LAGS = (Group.LEVEL, Group.RECENT, Group.OLDER)
 _GROUPS = [
+    _LAGS,
+    (*_OWN, Group.CALENDAR, Group.LEVEL),
     (Group.RECENT, Group.KNOWN),
     (Group.RECENT, Group.KNOWN, Group.CALENDAR),
     _OWN,
@@ -30,9 +33,9 @@ _GROUPS = [
     tuple(Group),
 ]
 _PENALTIES = (1e-6, 1e-3, 1e-2, 1e-1, 1.0, 100.0)  # on standardised inputs
-_MILD = 1e-3
 _LEAST_DEVIATION = 0.05  # of an input that varies at all
-_MOST_ROWS, _MOST_PASSES = 20_000, 8
+_MOST_ROWS, _SAMPLE = 20_000, 500
+_MOST_PASSES, _NEGLIGIBLE = 6, 1e-3
 
 
 class Candidate(NamedTuple):
@@ -42,6 +45,7 @@ class Candidate(NamedTuple):
 
 
 CANDIDATES = [Candidate(*each) for each in product(_GROUPS, _PENALTIES, (LAST, SEASONAL, MEAN))]
+PLAIN = [Candidate(_LAGS, penalty, MEAN) for penalty in _PENALTIES]  # the linear baseline is the best of these
 
 
 def thinned(places: Indices, most: int) -> Indices:
@@ -69,37 +73,46 @@ def forecast(line: Floats, x: Floats, last: Floats) -> Floats:
 
 
 class Regression:
-    """Sums over the training windows, from which any candidate can be solved."""
+    """Sums over the training windows, from which any candidate can be solved.
+
+    They are taken a few times. Each pass weighs a window less the more the last pass's line missed it, so that wild
+    spells do not decide the slopes. It also puts that line's forecast in place of a missing target, which then has no
+    pull on the line.
+    """
 
     def __init__(self, windows: Windows, inputs: Inputs, season: int) -> None:
         self.windows, self.inputs, self._places = windows, inputs, thinned(windows.origins, _MOST_ROWS)
         self.rules = rules(windows, inputs, season)
-        squares, total, missing = 0.0, np.zeros(len(inputs.source)), 0
-        for x, y in self._pieces():
-            squares, total, missing = squares + x.T @ x, total + x.sum(axis=0), missing + np.isnan(y).sum()
-        self.mean = total / len(self._places)
-        self._covariance = squares / len(self._places) - np.outer(self.mean, self.mean)
+        missing = np.isnan(windows.truth(thinned(self._places, _SAMPLE))).mean()
+        passes = min(math.ceil(math.log(_NEGLIGIBLE, missing)), _MOST_PASSES) if missing else 0
+        self._take_sums(self.rules.get(SEASONAL, self.rules[LAST]), None)
+        for _ in range(max(passes, 1)):
+            line = self.line(Candidate(tuple(Group), 1e-6 + (len(inputs.source) / len(self._places)) ** 2, SEASONAL))
+            self._take_sums(line, np.mean([misses.mean() for *_, misses in self._pieces(line, _SAMPLE)]))
+
+    def _pieces(self, line: Floats, most: int) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Inputs, changes, and the root mean square by which the line misses each window's."""
+        for places in self.windows.pieces(thinned(self._places, most)):
+            x, last = self.inputs.read(self.windows, places)
+            guess = forecast(line, x, last)
+            misses = self.windows.truth(places) - guess
+            yield x, guess + np.nan_to_num(misses) - last, np.sqrt(np.nanmean(misses**2, axis=1))
+
+    def _take_sums(self, line: Floats, usual_miss: float | None) -> None:
+        """With no usual miss, every window weighs the same."""
+        squares, products = np.zeros((len(line), len(line))), np.zeros_like(line)
+        for x, y, misses in self._pieces(line, _MOST_ROWS):
+            roots = np.ones((len(x), 1)) if usual_miss is None else (misses[:, None] + usual_miss / 2 + 1e-6) ** -0.5
+            x = np.hstack([x * roots, roots])
+            squares += x.T @ x
+            products += x.T @ (y * roots)
+        squares, products = squares / squares[-1, -1], products / squares[-1, -1]
+        self.mean, self._change = squares[-1, :-1], products[-1]
+        self._covariance = squares[:-1, :-1] - np.outer(self.mean, self.mean)
         deviation = np.sqrt(self._covariance.diagonal().clip(0))
         self.gain = (deviation > 1e-4) / deviation.clip(_LEAST_DEVIATION)
-
-        # A missing target is replaced by the line's own forecast, again and again, until it pulls on the line no more.
-        line, share = self.rules.get(SEASONAL, self.rules[LAST]), missing / len(self._places) / windows.y.shape[1]
-        for _ in range(min(math.ceil(math.log(1e-4, share)), _MOST_PASSES) if share else 1):
-            self._sum_products(line)
-            line = self.line(Candidate(tuple(Group), 1e-6 + len(inputs.source) / len(self._places) ** 2, SEASONAL))
-
-    def _pieces(self) -> Iterator[tuple[Floats, Floats]]:
-        for places in self.windows.pieces(self._places):
-            x, last = self.inputs.read(self.windows, places)
-            yield x, self.windows.truth(places) - last
-
-    def _sum_products(self, stand_in: Floats) -> None:
-        products, total = np.zeros_like(stand_in[:-1]), np.zeros_like(stand_in[-1])
-        for x, y in self._pieces():
-            y = np.where(np.isnan(y), x @ stand_in[:-1] + stand_in[-1], y)
-            products, total = products + (x - self.mean).T @ y, total + y.sum(axis=0)
-        self._products, self._change = products / len(self._places), total / len(self._places)
-        self._unexplained = {name: self._products - self._covariance @ rule[:-1] for name, rule in self.rules.items()}
+        products = products[:-1] - np.outer(self.mean, self._change)
+        self._unexplained = {name: products - self._covariance @ rule[:-1] for name, rule in self.rules.items()}
         self._solved: tuple[object, dict[str, Floats]] = None, {}
 
     def line(self, candidate: Candidate) -> Floats:
@@ -114,7 +127,3 @@ class Regression:
         line[used] += self._solved[1][rule]
         line[-1] = self._change - self.mean @ line[:-1]
         return line
-
-    def plain(self) -> Floats:
-        """The usual ridge regression on the targets' own past."""
-        return self.line(Candidate((Group.LEVEL, Group.RECENT, Group.OLDER), _MILD, LAST))

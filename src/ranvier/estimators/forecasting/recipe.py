@@ -15,8 +15,7 @@ from ranvier.data.series.timeline import DAY, WEEK
 from ranvier.data.series.windows import ABSENT, Windows
 from ranvier.estimators.recipe import usual_optimizer
 from ranvier.formula import Number, Scalar, ops
-from ranvier.layers import Activation, BatchNorm, Dense, Dropout, Layer, LayerNorm, Residual
-from ranvier.layers.windows import Lookback
+from ranvier.layers import Activation, BatchNorm, Dense, Dropout, Layer, LayerNorm, Lookback, Residual
 from ranvier.network import Network
 from ranvier.optimizers import AdamW, Optimizer
 from ranvier.schedules import CosineDecay
@@ -47,7 +46,7 @@ class Recipe:
         self.layers()
 
     def lookback_for(self, readings: Readings, has_known: bool) -> int:
-        """Some seasons or horizons, but no more than a third of a typical series."""
+        """Some seasons or horizons, but no more than a quarter of a typical series."""
         least = self.horizon if has_known else 1  # the known values of the horizon ride in the window
         if self.lookback is not None and self.lookback < least:
             raise ValueError(
@@ -58,7 +57,7 @@ class Recipe:
         season, duration = readings.timeline.season, readings.timeline.duration
         usual = 7 * season if 0 < duration < DAY else 90 if duration < WEEK else 2 * season
         most = min(
-            max(length // 3, season * (2 * season <= length)), max(_USUAL_LAGS // readings.targets.shape[1], season)
+            max(length // 4, season * (2 * season <= length)), max(_USUAL_LAGS // readings.targets.shape[1], season)
         )
         return self.lookback or max(min(max(usual, 2 * self.horizon, 8), most, MOST_STEPS), least)
 
