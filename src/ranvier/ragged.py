@@ -17,6 +17,8 @@ class Sequences:
     """
 
     def __init__(self, values: ArrayLike, lengths: ArrayLike, starts: ArrayLike | None = None) -> None:
+        if hasattr(values, "filled") and np.ma.is_masked(values):
+            raise ValueError("values has masked values. Fill them in, or leave out their steps.")
         self._values, self._lengths = np.asarray(values), _whole_numbers("lengths", lengths)
         if self._values.ndim not in (1, 2):
             raise ValueError(f"values must have shape (steps,) or (steps, features), not {self._values.shape}.")
@@ -49,6 +51,13 @@ class Sequences:
 
     def with_values(self, values: ArrayLike) -> Sequences:
         return Sequences(values, self._lengths, self._starts)
+
+    def compacted(self) -> Sequences:
+        """A copy of just the steps that are used, if that is a small part of `values`."""
+        if 4 * self._lengths.sum() >= len(self._values):
+            return self
+        moves = np.repeat(self._starts - (np.cumsum(self._lengths) - self._lengths), self._lengths)
+        return Sequences(self._values[moves + np.arange(len(moves))], self._lengths)
 
     def __len__(self) -> int:
         return len(self._lengths)

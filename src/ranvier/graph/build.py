@@ -93,11 +93,18 @@ def product(a: Node, b: Node, form: Form = Form.PLAIN) -> Node:
     return Product(form, shape=a.grid + shape if batched else shape, batched=batched, operands=(a, b))
 
 
+def _require_flat(x: Node) -> None:
+    if x.grid:
+        raise ValueError(f"Columns can be picked only from flat rows, not from rows of shape {x.shape}.")
+
+
 def take(x: Node, positions: Node) -> Node:
+    _require_flat(x)
     return Take(shape=positions.shape, batched=True, operands=(x, positions))
 
 
 def put(x: Node, positions: Node, width: int) -> Node:
+    _require_flat(x)
     return Put(shape=(width,), batched=True, operands=(x, positions))
 
 

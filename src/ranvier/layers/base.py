@@ -104,7 +104,9 @@ class Scope:
             self._path.append(name)
             placed.output = x = layer.before(following).expand(self, x)
             if x.grid and math.prod(x.shape) > MOST_MAP_VALUES:
-                raise ValueError(f"{name} gives a map of shape {x.shape}. The limit is {MOST_MAP_VALUES:,} values.")
+                raise ValueError(
+                    f"{name} needs room for rows of shape {x.shape}. The limit is {MOST_MAP_VALUES:,} values."
+                )
             self._path.pop()
         return x
 

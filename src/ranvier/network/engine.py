@@ -34,8 +34,11 @@ def naming_bad_values(arrays: Arrays, label: str = "") -> Iterator[None]:
 
 
 def _room_for(x: Rows) -> int:
-    """Steps for each sequence. Room that is not used takes no time, so lengths up to a power of four share code."""
-    return 4 ** max(((x.longest - 1).bit_length() + 1) // 2, 3) if isinstance(x, Sequences) else 1
+    """Steps for each sequence. Unused room takes no time, so many lengths share code while its memory is slight."""
+    if not isinstance(x, Sequences):
+        return 1
+    bits = max(x.longest - 1, 63).bit_length()
+    return 1 << bits + bits % 2 if bits <= 12 else -(-x.longest >> bits - 3) << bits - 3
 
 
 class _Ready(NamedTuple):
@@ -81,7 +84,11 @@ class Engine:
         label: str = "",
     ) -> list[Any]:
         with naming_bad_values(arrays, label):
-            return self._program(graph, details, [weights], arrays, None).map([weights], arrays, threads)
+            program = self._program(graph, details, [weights], arrays, None)
+            outputs = program.map([weights], arrays, threads)
+        if self.model.ragged:  # one long row must not hold its memory for ever
+            program.release()
+        return outputs
 
     def predict(self, weights: Store, x: Rows, threads: int | None) -> Any:
         # A few images can be worth several threads.

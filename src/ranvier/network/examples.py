@@ -156,9 +156,13 @@ def _weights(name: str, given: ArrayLike, count: int) -> NDArray[np.float64]:
     return weights
 
 
+def _is_flat(given: Any) -> bool:
+    return (is_listed(given) or getattr(given, "ndim", None) == 1) and np.isscalar(next(iter(given), ()))
+
+
 def _targets(model: Model, name: str, given: Any, x: Rows) -> Rows:
     *grid, width = shape = model.output_shape
-    if isinstance(x, Sequences) and grid and np.iterable(given) and np.isscalar(next(iter(given), ())):
+    if isinstance(x, Sequences) and grid and _is_flat(given):
         raise ValueError(f"{name} has one value for each row. {_EACH_STEP}")
     y: Rows = as_sequences(name, given) if isinstance(x, Sequences) and grid else as_numbers(name, given)
     if (len(y) if values_of(y).ndim else None) != len(x):

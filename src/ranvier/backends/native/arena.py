@@ -62,9 +62,7 @@ class Arena:
                 self.part_size += sum(scattering.room(root, plan.most_rows(kernel)))
         self.steps_offset = self.part_size
         if plan.woven:
-            self.part_size += max(
-                Woven.size(plan.most_rows(each), node.pixels) for node, each in plan.producer.items() if node.grid
-            )
+            self.part_size += Woven.size(max(map(plan.most_rows, plan.kernels)), plan.steps)
         self.part_size = self._place_maps(plan, self.part_size, in_part=True)
         self.shared_size = round_up(self._place_maps(plan, self.shared_size, in_part=False), 2 * PANEL)
 

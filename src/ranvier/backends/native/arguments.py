@@ -111,15 +111,17 @@ class Arguments:
             raise ValueError(f"{variable} is stored with another shape.")
         return View.of(self.code, self.code.advance(self.pointer(("store", store)), offset), layout)
 
+    def order(self) -> Pointer | None:
+        return self.pointer("order") if self.signature.ordered else None
+
     def source(self, name: str) -> Source:
         _, form = self.signature.inputs[name]
         strides = (
             self.int(("row stride", name)),
             form.dtype.itemsize if form.packed else self.int(("column stride", name)),
         )
-        order = self.pointer("order") if self.signature.ordered else None
         starts = self.pointer(("starts", name)) if name in self.signature.ragged else None
-        return Source(self.code, form, self.pointer(("input", name)), *strides, order, starts)
+        return Source(self.code, form, self.pointer(("input", name)), *strides, self.order(), starts)
 
     def output(self, name: str) -> Pointer:
         return self.pointer(("output", name))

@@ -12,8 +12,9 @@ from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
 from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, Kind
+from ranvier.backends.native.narrow import Turn
 from ranvier.backends.native.plan import BY_BATCH, BY_IMAGE, PRIVATE, Plan, Split
-from ranvier.backends.native.sources import Lookahead, RowReader
+from ranvier.backends.native.sources import Lookahead, RowReader, row_number
 from ranvier.backends.native.steps import Woven
 from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
@@ -115,12 +116,12 @@ class _Turn:
 
     def _weave(self, block: _Block, size: int) -> Woven:
         code, given, ragged = self.code, self.given, self.given.signature.ragged
-        steps = next(node.pixels for node in self.plan.producer if node.grid)
+        steps = self.plan.steps
 
         def length_at(position: Index) -> Index:
             if not ragged:
                 return steps
-            row = given.source(ragged[0]).number_at(self.done + block.first + position)
+            row = row_number(code, given.order(), self.done + block.first + position)
             return code.minimum(code.load_int(code.advance(given.pointer("lengths"), row, "i64")), steps)
 
         woven = Woven(code, code.advance(self.scratch, self.arena.steps_offset), block.count, size)
@@ -270,8 +271,10 @@ class _Turn:
                 write = partial(self._scatter, call, root)
             case Kind.PICK | Kind.SPREAD:
                 write = partial(loops.write, call)
-                if isinstance(root, AtPoints) and not self.plan.learns:
-                    wanted = code.equal(self.step + self.given.int("is_prepared"), 0)
+                if isinstance(root, AtPoints | Turn) and not self.plan.learns:
+                    # Each part turns its own, and an earlier call may have had fewer parts.
+                    is_prepared = self.given.int("is_prepared") if isinstance(root, AtPoints) else 0
+                    wanted = code.equal(self.step + is_prepared, 0)
             case Kind.SHARD:
                 write = partial(loops.add_to_shard, call, self._pieces(root, block)(block.shard), block.starts_shard)
             case Kind.SLICE:

@@ -55,6 +55,7 @@ class Plan:
         self.kernels = fuse(graph, self._kind_of_sum)
         self.shards_of = {BY_BATCH: self.shards, BY_IMAGE: self._image_shards()}
         self.producer = {node: kernel for kernel in self.kernels for node in kernel.results}
+        self.steps = max((node.pixels for node in self.producer), default=1)  # room for a woven sequence
         self.readers: defaultdict[Node, list[Kernel]] = defaultdict(list)
         for kernel in self.kernels:
             for node in kernel.reads:

@@ -91,7 +91,8 @@ class Program:
         self._target = replace(target, vectors=VECTORS[vectors]) if vectors else target
         nodes = graph.nodes()
         self._outputs = graph.outputs
-        woven = is_woven(graph)
+        ragged = [name for name, rows in inputs.items() if isinstance(rows, Sequences)]
+        woven = is_woven(graph, bool(ragged))
         rewritten = (with_windows_unfolded if woven else with_patches)(as_stored(graph))
         self.plan = Plan(rewritten, capacity, self._target.vectors, woven)
         self._arena = Arena(self.plan)
@@ -101,7 +102,7 @@ class Program:
             list(graph.outputs),
             sorted({node.name for node in nodes if isinstance(node, Setting)}),
             ordered,
-            [node.name for node in nodes if isinstance(node, Input) and node.ragged],
+            ragged,
         )
         if self._signature.settings and not ordered:
             raise ValueError(f"Only steps of training have settings, such as {self._signature.settings[0]}.")
@@ -133,7 +134,7 @@ class Program:
         """The plan's figure is for sequences that fill their room."""
         for name in self._signature.ragged[:1]:
             if isinstance(rows := inputs[name], Sequences):
-                used = float(rows.lengths[:: len(rows) // 1000 + 1].mean() + 1) / self._signature.inputs[name][0][0]
+                used = float(rows.lengths[:: len(rows) // 1000 + 1].mean() + 1) / self.plan.steps
                 return math.ceil(self.plan.work_per_row * used)
         return self.plan.work_per_row
 
@@ -209,7 +210,9 @@ class Program:
             if (arena := self._idle.pop()).parts >= parts:
                 return arena
         size = self._arena.size(parts)
-        require_memory(4 * size, "A batch's intermediate values", "Use a smaller batch or narrower layers.")
+        require_memory(
+            4 * size, "A batch's intermediate values", "Use a smaller batch, narrower layers or shorter rows."
+        )
         memory = aligned_zeros(size)
         return _Memory(parts, memory, memory.ctypes.data, [])
 

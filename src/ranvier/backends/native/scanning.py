@@ -15,7 +15,7 @@ from ranvier.graph import Scan, Scanned
 
 def _height(sequences: int) -> int:
     """Rows for each state or product, with room for a tile that passes the last."""
-    return (sequences + 5) | 1
+    return (sequences + 7) | 1
 
 
 def room(node: Scan, sequences: int) -> list[Layout]:

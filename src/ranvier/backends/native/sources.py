@@ -50,6 +50,10 @@ def column_stride(array: NDArray[Any]) -> int:
     return array.strides[1] if array.ndim > 1 and array.shape[1] > 1 else array.itemsize
 
 
+def row_number(code: Code, order: Pointer | None, position: Index) -> Index:
+    return code.load_int(code.advance(order, position, "i32"), "i32") if order else position
+
+
 @dataclass(frozen=True)
 class Source:
     """An array whose rows are taken by their position in `order` or, without one, as they lie."""
@@ -62,11 +66,8 @@ class Source:
     order: Pointer | None
     starts: Pointer | None = None  # of ragged sequences, in an array whose rows are then their steps
 
-    def number_at(self, position: Index) -> Index:
-        return self.code.load_int(self.code.advance(self.order, position, "i32"), "i32") if self.order else position
-
     def row_at(self, position: Index) -> Pointer:
-        code, row = self.code, self.number_at(position)
+        code, row = self.code, row_number(self.code, self.order, position)
         row = code.load_int(code.advance(self.starts, row, "i64")) if self.starts else row
         return code.advance(self.origin, self.row_stride * row if row != 0 else 0, "i8")
 

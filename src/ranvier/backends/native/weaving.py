@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from ranvier.graph import Convolve, Form, Graph, Input, Node, Product, Reshape, Scan, Window, Windowed
+from ranvier.graph import Convolve, Form, Graph, Node, Pool, Product, Reshape, Scan, Window, Windowed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -14,14 +14,16 @@ class Unfold(Node):
     transposed: bool
 
 
-def is_woven(graph: Graph) -> bool:
+def is_woven(graph: Graph, is_ragged: bool) -> bool:
     """Sequences of different lengths must be. Others are if that helps a recurrence, and hinders no window."""
     nodes = graph.nodes()
-    if any(isinstance(node, Input) and node.ragged for node in nodes):
-        return True
-    return any(isinstance(node, Scan) for node in nodes) and not any(
-        isinstance(node, Windowed | Reshape) for node in nodes
-    )
+    if not is_ragged:
+        return any(isinstance(node, Scan) for node in nodes) and not any(
+            isinstance(node, Windowed | Reshape) for node in nodes
+        )
+    if len({node.grid for node in nodes if node.grid}) > 1 or any(isinstance(node, Pool | Reshape) for node in nodes):
+        raise ValueError("Where sequences have their own lengths, no layer may change their number of steps.")
+    return True
 
 
 def with_windows_unfolded(graph: Graph) -> Graph:

@@ -29,7 +29,6 @@ from ranvier.estimators.forecasting.lines import Regression, thinned
 from ranvier.estimators.forecasting.model import Model, windows_of
 from ranvier.estimators.forecasting.recipe import Recipe
 from ranvier.estimators.forecasting.track_record import TrackRecord
-from ranvier.network.history import StopReason
 
 _SHARES = (0.64, 0.8)
 _FEWEST_ANSWERS = 3  # one for each fit
