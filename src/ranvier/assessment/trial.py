@@ -146,7 +146,8 @@ def _with_text(
     """The linear model reads text as the networks do."""
     strata, sample = cases.y if cases.y.ndim == 1 else None, cases.sample
     fold = folds(FOLDS, len(cases), strata, sample.groups, sample.times, np.random.default_rng(0))
-    return with_text_scores(encoder, cases.inputs, x, cases.y, sample.weights, fold, Pace(1, math.inf))
+    weights = np.asarray(sample.weights, np.float64)
+    return with_text_scores(encoder, cases.inputs, x, cases.y, weights, fold, Pace(1, math.inf))
 
 
 def _balanced(cases: Cases) -> Floats:

@@ -115,7 +115,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.classes_, sample = classes.labels, _Texts.of(texts, used)
             if not any(map(str.strip, sample.texts)):
                 raise ValueError("Every text is empty or missing, so there is nothing to learn from.")
-            together = text_of(sample.texts).codes if groups is None else _groups(groups, len(texts))[used.rows]
+            together = _copies(sample.texts) if groups is None else _groups(groups, len(texts))[used.rows]
             count = _FOLDS if self.layers is None else _FOLDS_FOR_A_NETWORK
             fold = folds(count, len(sample.y), sample.y, together, None, np.random.default_rng(course.seed))
             held = None if validation is None else _validation(validation, classes)
@@ -200,6 +200,10 @@ def _validation(given: Any, classes: labelled.Classes) -> _Texts:
         raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
     texts = as_texts(given[0])
     return _Texts.of(texts, labelled.for_validation(classes, len(texts), *given[1:]))
+
+
+def _copies(texts: list[str]) -> Indices:
+    return text_of(texts).codes.astype(np.intp)
 
 
 def _groups(given: ArrayLike, count: int) -> Indices:

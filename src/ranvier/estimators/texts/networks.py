@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def vocabulary_for(words: Terms, hidden: Sequence[Layer]) -> Vocabulary:
     return Vocabulary.commonest(words, entries - 1, least_count=2)
 
 
-def as_steps(words: Terms, vocabulary: Vocabulary) -> Sequences:
+def as_steps(words: Terms, vocabulary: Vocabulary) -> Any:
+    """Sequences of ids, to go where a Sample has an array."""
     return Sequences(vocabulary.ids(words.hashes), words.lengths)
 
 
