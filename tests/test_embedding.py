@@ -7,7 +7,7 @@ import optax
 import pytest
 from internals import override
 from sequence_cases import TAGGER, Case
-from support import fit, unchanged
+from support import assert_close, fit, unchanged
 
 import ranvier as rv
 
@@ -49,6 +49,17 @@ def test_a_rows_momentum_waits_until_it_is_next_used():
         fit(network, np.full((7, 4), first_id, np.int32), np.full((7, 1), 9, np.float32), 2, 7)
         seen.append(network.weights["embedding_1.weight"])
     assert np.flatnonzero((seen[0] != seen[1]).any(axis=1)).tolist() == [4]
+
+
+def test_an_embedding_of_one_entry_has_a_gradient():
+    network = rv.Network([rv.Embedding(1, 4)], (None, 1), "mse")
+    miss = network.weights["embedding_1.weight"] - 1
+    assert_close(network.gradients([[0, 0]], [np.ones((2, 4))]), {"embedding_1.weight": 2 * miss / 4})
+
+
+def test_an_embedding_takes_no_computed_ids():
+    with pytest.raises(ValueError, match=r"embedding_1 .* must be the first layer"):
+        rv.Network([rv.Rescale(), rv.Embedding(5, 2)], 3, "mse")
 
 
 def test_the_last_of_many_entries_is_found():

@@ -101,8 +101,12 @@ def cell(**changes):
         (lambda: rv.Recurrent(4, Tiring), r"Tiring\(\)"),
         (lambda: rv.Recurrent(4, "lstm"), "rv.Cell, not 'lstm'"),
         (lambda: rv.Recurrent(4, cell(gates=("keep", "keep"))), "different one-word names"),
+        (lambda: rv.Recurrent(4, rv.Cell()), "gates must be a tuple"),
+        (lambda: rv.Recurrent(4, cell(states="hidden")), "states must be a tuple.*not 'hidden'"),
         (lambda: rv.Recurrent(4, cell(step=lambda self, x, h, hidden, fatigue: hidden)), "each of its 2 states, not 1"),
         (lambda: rv.Network([rv.GRU(4), rv.LSTM(4)], (None, 2), "mse"), "lstm_1 takes sequences.*sequences=True"),
+        (lambda: rv.Network([rv.Residual([rv.GRU(4, sequences=True)])], (None, 3), "mse"), r"\(None, 3\).*\(None, 4\)"),
+        (lambda: rv.Network([rv.GRU(4)], (None,), "mse"), r"use \(None, 1\)"),
         (lambda: rv.Network([rv.GRU(4)], 90, "mse"), r"gru_1 takes sequences.*\(time, 1\)"),
     ],
 )

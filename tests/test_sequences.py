@@ -4,6 +4,7 @@ import tracemalloc
 from copy import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 from internals import override
 from numpy.lib.stride_tricks import sliding_window_view
@@ -77,6 +78,13 @@ def test_arrays_lists_and_sequences_give_the_same_predictions():
     np.testing.assert_array_equal(network.predict(x[::-1]), expected[::-1])
     for given in (list(x), [row[:, 0] for row in x], rv.Sequences(x.ravel(), [6] * 4)):
         np.testing.assert_array_equal(list(network.predict(given)), expected)
+
+
+def test_a_column_of_sequences_is_read_in_order_like_a_list():
+    network, rows = AMOUNTS_AT_EACH_STEP.network, list(AMOUNTS_AT_EACH_STEP.x)
+    column = pd.Series(rows, index=range(len(rows))[::-1])
+    for given in (column, column.to_numpy()):
+        np.testing.assert_array_equal(steps_of(network.predict(given)), steps_of(network.predict(rows)))
 
 
 def test_a_sequence_that_is_empty_leaves_the_state_at_zero():

@@ -1,6 +1,7 @@
 """Prediction a step at a time, against prediction of whole sequences."""
 
-from copy import copy
+import pickle
+from copy import copy, deepcopy
 
 import numpy as np
 import pytest
@@ -35,6 +36,20 @@ def test_states_can_be_exchanged_between_rows_and_cleared():
     assert_close(pushed(stream, X[::-1, 3:]), expected[::-1, 3:])
     stream.state[2] = 0
     assert_close(pushed(stream, X)[2], expected[2])
+
+
+@pytest.mark.parametrize("fork", [copy, deepcopy])
+def test_a_copy_of_a_stream_goes_its_own_way(fork):
+    stream = NETWORK.stream(5)
+    pushed(stream, X[:, :3])
+    other = np.concatenate([X[:, :3], -X[:, 3:]], axis=1)
+    assert_close(pushed(fork(stream), other[:, 3:]), NETWORK.predict(other)[:, 3:])
+    assert_close(pushed(stream, X[:, 3:]), NETWORK.predict(X)[:, 3:])
+
+
+def test_pickling_a_stream_says_what_to_keep_instead():
+    with pytest.raises(TypeError, match="Keep its network and its `state`"):
+        pickle.dumps(NETWORK.stream(5))
 
 
 def test_a_stream_keeps_its_own_state_and_weights():
