@@ -21,7 +21,7 @@ from ranvier.data.images.sources import as_sources
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.splits import ranks
-from ranvier.estimators import targets
+from ranvier.estimators import labelled
 from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
 from ranvier.estimators.fitting import Training, deadline_for
 from ranvier.estimators.images import bases, resnet
@@ -150,16 +150,13 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ) -> tuple[Learner, Indices]:
         """And which of the pictures it has: those with a label and a weight above 0. Sets `classes_`."""
         augment, layers = self._augment_and_layers()
-        sources, (labels, missing) = as_sources(X), targets.as_labels(y)
-        weights = targets.row_weights(sample_weight, missing, len(sources))
-        used = weights > 0
-        self.classes_ = targets.find_classes(labels[used])
-        factors = targets.class_weights(self.class_weight or {}, self.classes_, labels[used], weights[used])
-        sample, kept = self._weighted(sources, labels, weights, factors)
+        sources = as_sources(X)
+        classes, used = labelled.for_training(len(sources), y, sample_weight, self.class_weight)
+        self.classes_, sample, kept = classes.labels, _sample(sources, used), used.rows
         shape = self.shape_for(sample.x)
         base = None if self.base is None else bases.open_base(self.base, shape, [augment] if self.fine_tune else [])
         sample = _decoded(sample, shape, course)
-        checks = None if validation is None else _decoded(self._validation(validation, factors), shape, course)
+        checks = None if validation is None else _decoded(_validation(validation, classes), shape, course)
         task, together = Task(sample, checks, len(self.classes_), augment, layers), _groups(groups, len(sources))
         if base is None:
             _suggest_a_base(sample.x)
@@ -173,24 +170,6 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if layers and isinstance(layers[0], Augment):
             return layers[0], layers[1:]
         return Augment(flip=bool(self.flip)) if self.augment else Augment(0, 0, bool(self.flip)), layers
-
-    def _weighted(
-        self, sources: Any, labels: NDArray[Any], weights: NDArray[np.float64], factors: Mapping[Any, float]
-    ) -> tuple[Sample, Indices]:
-        if factors:
-            weights = weights * [factors.get(label, 1.0) for label in labels.tolist()]
-        if not len(kept := np.flatnonzero(weights)):
-            raise ValueError("Every picture has a weight of zero, so there are none to use.")
-        if len(kept) < len(sources):
-            sources = sources[kept] if isinstance(sources, np.ndarray) else [sources[row] for row in kept]
-        return Sample(sources, targets.class_numbers(labels[kept], self.classes_), weights[kept]), kept
-
-    def _validation(self, given: Any, factors: Mapping[Any, float]) -> Sample:
-        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-            raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-        sources, (labels, missing) = as_sources(given[0]), targets.as_labels(given[1])
-        weights = targets.row_weights(given[2] if len(given) > 2 else None, missing, len(sources))
-        return self._weighted(sources, labels, weights, factors)[0]
 
     # A fitted model
 
@@ -239,6 +218,19 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError(f"its base is {self.base!r}")
         if self.classes_.shape != self.network_.output_shape or len(self.network_.input_shape) != 3:
             raise ValueError("its network does not take pictures and give its classes")
+
+
+def _sample(sources: Any, used: labelled.Labelled) -> Sample:
+    if len(used.rows) < len(sources):
+        sources = sources[used.rows] if isinstance(sources, np.ndarray) else [sources[row] for row in used.rows]
+    return Sample(sources, used.y, used.weights)
+
+
+def _validation(given: Any, classes: labelled.Classes) -> Sample:
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
+    sources = as_sources(given[0])
+    return _sample(sources, labelled.for_validation(classes, len(sources), *given[1:]))
 
 
 def _decoded(sample: Sample, shape: tuple[int, int, int], course: Course) -> Sample:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ranvier import checks, losses, optimizers
 from ranvier.activations import activate
-from ranvier.formula import Formula, Scalar, ops
+from ranvier.formula import ops
 from ranvier.graph import (
     ROWS,
     Graph,
@@ -18,13 +18,10 @@ from ranvier.graph import (
     Node,
     Reshape,
     Scan,
-    Setting,
     Shape,
     Summary,
-    Variable,
     Windowed,
     apply,
-    apply_many,
     gradients,
     join,
     reduce,
@@ -34,11 +31,8 @@ from ranvier.layers import Activation, Layer, Mode, Parameter, Scope
 from ranvier.layers.base import MOST_MAP_VALUES, as_layers
 from ranvier.layers.core import MOST_UNITS, Affine
 from ranvier.losses import CrossEntropy, Loss, LossLike
+from ranvier.network.updates import Updater, beside
 from ranvier.optimizers import Optimizer
-
-STEP, RATE = Setting("step"), Setting("learning_rate")
-_L1, _L2, _DECAY = Setting("l1"), Setting("l2"), Setting("weight_decay")
-_CLIP_NORM, _CLIP_VALUE = Setting("clip_norm"), Setting("clip_value")
 
 
 class Targets(NamedTuple):
@@ -101,8 +95,8 @@ class Model:
         return self._expand(Mode.PREDICT)[0]
 
     @cached_property
-    def rule(self) -> Formula:
-        return self.optimizer.formula()
+    def updater(self) -> Updater:
+        return Updater(self.optimizer, self.l1, self.l2)
 
     @cached_property
     def output_shape(self) -> Shape:
@@ -124,10 +118,7 @@ class Model:
     @cached_property
     def settings(self) -> dict[str, float]:
         """Every setting of the graphs but STEP and RATE."""
-        optimizer = self.optimizer
-        values = {_L1: self.l1, _L2: self.l2, _DECAY: optimizer.decoupled_decay}
-        values |= {_CLIP_NORM: optimizer.clip_norm or 0.0, _CLIP_VALUE: optimizer.clip_value or 0.0}
-        return self._expand(Mode.TRAIN)[0].settings | {setting.name: value for setting, value in values.items()}
+        return self._expand(Mode.TRAIN)[0].settings | self.updater.settings
 
     def _expand(self, mode: Mode, for_loss: bool = False, state: Node | None = None) -> tuple[Scope, Input, Node]:
         """A loss takes logits, so a last activation that it would apply itself is left out for it."""
@@ -197,75 +188,19 @@ class Model:
         found = gradients(loss, [parameter.variable for parameter in learning])
         return scope, sums, {each: found[each.variable] for each in learning if each.variable in found}
 
-    def _penalised(self, parameter: Parameter, gradient: Node) -> Node:
-        def add(gradient: Scalar, weight: Scalar, l1: Scalar, l2: Scalar) -> Scalar:
-            if self.l1 and parameter.l1_factor:
-                gradient += parameter.penalty_factor * parameter.l1_factor * l1 * ops.sign(weight)
-            return gradient + 2 * parameter.penalty_factor * l2 * weight if self.l2 else gradient
-
-        return apply(add, gradient, parameter.variable, _L1, _L2) if parameter.penalty_factor else gradient
-
     def gradients(self, targets: Targets) -> Graph:
         """Writes each weight's gradient to the variable `name/gradient`."""
         _, sums, found = self._backward(Mode.MEASURE, targets)
-        updates = {_beside(each, "gradient"): self._penalised(each, node) for each, node in found.items()}
+        updates = {beside(each, "gradient"): self.updater.penalised(each, node) for each, node in found.items()}
         return Graph({"loss": sums["loss"]}, updates)
 
     def training(self, targets: Targets) -> Graph:
-        scope, sums, plain = self._backward(Mode.TRAIN, targets)
-        found = {parameter: self._penalised(parameter, gradient) for parameter, gradient in plain.items()}
+        scope, sums, found = self._backward(Mode.TRAIN, targets)
         if not found:
             raise ValueError(
                 "No weight can learn: each is frozen or lies before an activation with no slope, such as 'step'."
             )
-        if self.optimizer.clip_value:
-            clip = partial(apply, lambda gradient, limit: ops.clip(gradient, -limit, limit))
-            found = {parameter: clip(gradient, _CLIP_VALUE) for parameter, gradient in found.items()}
-        if self.optimizer.clip_norm:
-            found = _within_norm(found)
-        updates = dict(scope.updates)
-        for parameter, gradient in found.items():
-            variables = [parameter.variable, *(_beside(parameter, slot) for slot in self.optimizer.slots)]
-            rule, operands = partial(self._update, parameter), [gradient, STEP, RATE, _DECAY, *variables]
-            if parameter.sparse:
-                new = apply_many(partial(_unless_unused, rule), plain[parameter], *operands)
-            else:
-                new = apply_many(rule, *operands)
-            updates |= zip(variables, new, strict=True)
-        return Graph(sums, updates)
-
-    def _update(
-        self, parameter: Parameter, gradient: Scalar, step: Scalar, rate: Scalar, decay: Scalar, *state: Scalar
-    ) -> tuple[Scalar, ...]:
-        weight, *slots = state
-        results: Any = self.rule(gradient, weight, step, *slots)
-        direction, *slots = results if slots else [results]
-        if self.optimizer.decoupled_decay and parameter.penalty_factor:
-            direction += parameter.penalty_factor * decay * weight
-        return weight - parameter.rate_factor * rate * direction, *slots
-
-
-def _unless_unused(update: Callable[..., Sequence[Scalar]], plain: Scalar, *arguments: Scalar) -> list[Scalar]:
-    """The variables, which are the last arguments, change only where the loss itself has a gradient."""
-    new = update(*arguments)
-    return [ops.where(plain == 0, old, value) for old, value in zip(arguments[-len(new) :], new, strict=True)]
-
-
-def _beside(parameter: Parameter, suffix: str) -> Variable:
-    return Variable(f"{parameter.variable.name}/{suffix}", shape=parameter.variable.shape)
-
-
-def _within_norm(found: dict[Parameter, Node]) -> dict[Parameter, Node]:
-    squares, *others = (total(apply(lambda gradient: gradient**2, gradient)) for gradient in found.values())
-    for other in others:
-        squares = apply(lambda a, b: a + b, squares, other)
-
-    def shrinkage(squares: Scalar, limit: Scalar) -> Scalar:
-        """NaN if the norm overflows: that is divergence, which a factor of 0 would hide."""
-        return ops.where(squares < math.inf, limit / ops.maximum(ops.sqrt(squares), limit), math.nan)
-
-    factor = apply(shrinkage, squares, _CLIP_NORM)
-    return {each: apply(lambda gradient, factor: gradient * factor, node, factor) for each, node in found.items()}
+        return Graph(sums, scope.updates | self.updater.updates(found))
 
 
 def define(
@@ -298,5 +233,5 @@ def define(
     )
     for name in model.frozen:
         checks.one_of("layer", name, model.scope.layers)
-    model.rule  # noqa: B018 - traced now, so that a faulty optimizer is reported where it is given
+    model.updater.rule  # noqa: B018 - traced now, so that a faulty optimizer is reported where it is given
     return model

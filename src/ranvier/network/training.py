@@ -17,10 +17,10 @@ from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine, naming_bad_values
 from ranvier.network.examples import Examples
 from ranvier.network.history import Epoch, History, Score, StopReason
-from ranvier.network.model import RATE, STEP
 from ranvier.network.progress import Report, reporting
 from ranvier.network.state import State
 from ranvier.network.stopping import Interrupts, Stopping
+from ranvier.network.updates import RATE, STEP
 from ranvier.schedules import LinearDecay, Schedule
 
 _CALL_SECONDS = 0.04  # between looks at the clock and at Ctrl-C

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ranvier.backends.native import along_time, jit, kernels, loops, randomness, scattering, team, tiles
@@ -12,12 +12,12 @@ from ranvier.backends.native.arena import FAULT_OFFSET, Arena, Buffer
 from ranvier.backends.native.arguments import Arguments, Signature
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.fusion import Kernel, Kind
-from ranvier.backends.native.narrow import Turn
+from ranvier.backends.native.narrow import Transpose
 from ranvier.backends.native.plan import BY_BATCH, BY_IMAGE, PRIVATE, Plan, Split
-from ranvier.backends.native.sources import Lookahead, RowReader, row_number
-from ranvier.backends.native.steps import Woven
+from ranvier.backends.native.sources import Lookahead, RowReader
 from ranvier.backends.native.targets import Target
 from ranvier.backends.native.tiles import Span
+from ranvier.backends.native.turn import Block, Turn
 from ranvier.backends.native.values import Flag, Index, Int, Pointer
 from ranvier.backends.native.views import PANEL, Axis, View
 from ranvier.backends.native.winograd import AtPoints
@@ -36,7 +36,7 @@ def emit(plan: Plan, arena: Arena, signature: Signature, target: Target) -> str:
         code.do(architecture.load_float_mode.format(word=our_mode))
 
         def work(turn: Int, part: Int) -> None:
-            _Turn(Arguments(code, arguments, signature), plan, arena, turn, part).emit()
+            _Writer(Arguments(code, arguments, signature), plan, arena, turn, part).emit()
 
         given = Arguments(code, arguments, signature)
         memory, batch_size = given.pointer("arena"), given.int("batch_size")
@@ -48,30 +48,8 @@ def emit(plan: Plan, arena: Arena, signature: Signature, target: Target) -> str:
     return code.text()
 
 
-@dataclass(frozen=True)
-class _Block:
-    """The rows of the batch that a kernel is called on."""
-
-    first: Index
-    count: Index
-    shard: Index = 0
-    starts_shard: Flag = "true"
-    woven: Woven | None = None
-
-
-class _Turn:
-    """One part of one phase of one step."""
-
-    def __init__(self, given: Arguments, plan: Plan, arena: Arena, turn: Int, part: Index) -> None:
-        self.given, self.plan, self.arena, self.part = given, plan, arena, part
-        self.code = code = given.code
-        self.step, self.phase = turn // len(plan.phases), turn % len(plan.phases)
-        self.parts, self.batch_size = code.minimum(given.int("parts"), plan.most_parts()), given.int("batch_size")
-        self.done = self.step * self.batch_size
-        self.left = given.int("rows") - self.done
-        self.rows = code.minimum(self.batch_size, self.left)
-        self.memory = given.pointer("arena")
-        self.scratch = code.advance(self.memory, part * arena.part_size + arena.shared_size)
+class _Writer(Turn):
+    """Calls the kernels of a turn."""
 
     def emit(self) -> None:
         for number, phase in enumerate(self.plan.phases):
@@ -79,64 +57,17 @@ class _Turn:
             whole = [kernel for kernel in phase if splits[kernel] not in (BY_BATCH, BY_IMAGE)]
             with self.code.when(self.code.equal(self.phase, number)):
                 for kernel in sorted(whole, key=lambda kernel: splits[kernel] != PRIVATE):
-                    self._call(kernel, _Block(0, self.rows))
+                    self._call(kernel, Block(0, self.rows))
                 for split in (BY_BATCH, BY_IMAGE):
                     if chosen := [kernel for kernel in phase if splits[kernel] == split]:
                         self._in_blocks(chosen, split)
 
-    def _share(self, count: Index, granule: int) -> tuple[Index, Index]:
-        return self._piece(count, granule, self.part, self.parts)
-
-    def _piece(self, count: Index, granule: int, number: Index, pieces: Index) -> tuple[Index, Index]:
-        """Its start and stop in range(count). The first pieces get the odd granules."""
-        granules = (count + (granule - 1)) // granule
-        start, stop = ((pieces + (number + end) * granules - 1) // pieces * granule for end in (0, 1))
-        return start, self.code.minimum(stop, count)
-
-    def _shards(self, split: Split) -> Index:
-        """How many this batch has."""
-        return self.code.minimum((self.rows + (split.granule - 1)) // split.granule, self.plan.shards_of[split])
-
-    def _blocks(self, split: Split, size: int, shards: tuple[Index, Index] | None = None) -> Iterator[_Block]:
-        """This part's, or those of the given range of shards."""
-        code, is_sharded = self.code, self.plan.shards_of[split]
-        for shard in code.range(*(shards or self._share(self._shards(split), 1))) if is_sharded else [0]:
-            piece = (shard, self._shards(split)) if is_sharded else (self.part, self.parts)
-            start, stop = self._piece(self.rows, split.granule, *piece)
-            for first in code.range(start, stop, size):
-                count = 1 if size == 1 and split == BY_IMAGE else code.minimum(stop - first, size)
-                yield _Block(first, count, shard, code.equal(first, start))
-
     def _in_blocks(self, chosen: list[Kernel], split: Split) -> None:
         size = self.plan.most_rows(chosen[0])
-        for block in self._blocks(split, size):
-            woven = self._weave(block, size) if split == BY_IMAGE and self.plan.woven else None
+        for block in self.blocks(split, size):
+            woven = self.weave(block, size) if split == BY_IMAGE and self.plan.woven else None
             for kernel in chosen:
                 self._call(kernel, replace(block, woven=woven))
-
-    def _weave(self, block: _Block, size: int) -> Woven:
-        code, given, ragged = self.code, self.given, self.given.signature.ragged
-        steps = self.plan.steps
-
-        def length_at(position: Index) -> Index:
-            if not ragged:
-                return steps
-            row = row_number(code, given.order(), self.done + block.first + position)
-            return code.minimum(code.load_int(code.advance(given.pointer("lengths"), row, "i64")), steps)
-
-        woven = Woven(code, code.advance(self.scratch, self.arena.steps_offset), block.count, size)
-        code.routine(partial(woven.write, length_at))()
-        return woven
-
-    def _rows_in_use(self, node: Node) -> Iterator[Index]:
-        """Of the whole batch."""
-        if not (node.grid and self.plan.woven):
-            yield from self.code.range(0, self.rows * node.pixels)
-            return
-        size = self.plan.most_rows(self.plan.producer[node])
-        for block in self._blocks(BY_IMAGE, size, (0, self._shards(BY_IMAGE))):
-            first = block.first * node.pixels
-            yield from self.code.range(first, first + self._weave(block, size).total)
 
     def _scatter(self, call: kernels.Call, node: Scatter) -> None:
         def is_ours(entry: Index) -> Flag:
@@ -145,9 +76,9 @@ class _Turn:
         is_read = any(result in self.arena.values for result in call.kernel.results)
         only_used = not is_read and scattering.leaves_the_rest(call.kernel)
         slots = self.code.advance(self.scratch, self.arena.slots[node])
-        scattering.scatter(call, node, slots, partial(self._rows_in_use, node.operands[0]), is_ours, only_used)
+        scattering.scatter(call, node, slots, partial(self.rows_in_use, node.operands[0]), is_ours, only_used)
 
-    def _output_at(self, kernel: Kernel, block: _Block, position: Index) -> Pointer:
+    def _output_at(self, kernel: Kernel, block: Block, position: Index) -> Pointer:
         """A batched output has an entry for each row. Any other has one for each step."""
         code, root, array = self.code, kernel.root, self.given.output(kernel.output_name)
         entry = self.done + block.first + position if root.batched else self.step
@@ -160,7 +91,7 @@ class _Turn:
         origin = self.code.advance(self.scratch if buffer.in_part else self.memory, buffer.offset)
         return View.of(self.code, origin, buffer.layout)
 
-    def _view(self, node: Node, block: _Block) -> View:
+    def _view(self, node: Node, block: Block) -> View:
         if isinstance(node, Variable):
             return self.given.variable(node)
         if isinstance(node, Setting):
@@ -171,15 +102,12 @@ class _Turn:
         view = self._buffer(buffer)
         return view.starting_at(block.first * node.pixels) if node.batched and not buffer.in_part else view
 
-    def _span(self, split: Split) -> Span:
-        return Span(*self._share(split.size, split.granule), split.size)
-
-    def _prepare(self, kernel: Kernel, block: _Block) -> kernels.Call:
+    def _prepare(self, kernel: Kernel, block: Block) -> kernels.Call:
         (batched, shape), split, plan = kernel.extent, self.plan.split[kernel], self.plan
         batch = Span(0, block.count, plan.most_rows(kernel))
-        rows = self._span(split) if split.by == "rows" else Span.of(shape[0] if len(shape) == 2 else 1)
+        rows = self.span(split) if split.by == "rows" else Span.of(shape[0] if len(shape) == 2 else 1)
         is_cut = split.by == "columns" and kernel.kind is not Kind.SLICE
-        columns = self._span(split) if is_cut else Span.of(shape[-1] if shape else 1)
+        columns = self.span(split) if is_cut else Span.of(shape[-1] if shape else 1)
         if batched:
             pixels = math.prod(shape[:-1])
             rows = Span(0, block.woven.total if block.woven and shape[1:] else batch.stop * pixels, batch.most * pixels)
@@ -213,7 +141,7 @@ class _Turn:
             call.destinations[node].append(call.views.get(variable) or self.given.variable(variable))
         return call
 
-    def _reader(self, node: Input, block: _Block) -> RowReader:
+    def _reader(self, node: Input, block: Block) -> RowReader:
         code, source, ahead = self.code, self.given.source(node.name), None
         if source.order and source.format.packed and (node.grid or not self.plan.prefetcher):
             rows = block.count if node.grid else _PREFETCH_ROWS
@@ -239,21 +167,21 @@ class _Turn:
             ):
                 continue
             if split == BY_BATCH:
-                rows, columns, share = self._share(self.rows, PANEL), Span.of(math.prod(node.shape)), 1.0
+                rows, columns, share = self.share(self.rows, PANEL), Span.of(math.prod(node.shape)), 1.0
             else:
-                cut, columns = self.rows * 3 // 8, self._span(split)
+                cut, columns = self.rows * 3 // 8, self.span(split)
                 rows, share = ((0, cut), 3 / 8) if is_slice else ((cut, self.rows), 5 / 8)
             start, stop = (self.done + self.batch_size + end for end in rows)
             if (source := self.given.source(node.name)).format.packed:
                 positions = start, self.code.minimum(stop, self.done + self.left)
                 yield Lookahead(source, positions, columns, share * host.batch.most / turns)
 
-    def _pieces(self, node: Node, block: _Block) -> Callable[[Index], View]:
+    def _pieces(self, node: Node, block: Block) -> Callable[[Index], View]:
         buffer = self.arena.pieces[node]
         first = self._buffer(buffer).starting_at(block.first if node.batched else 0)
         return lambda number: replace(first, origin=self.code.advance(first.origin, number * buffer.layout.size))
 
-    def _call(self, kernel: Kernel, block: _Block) -> None:
+    def _call(self, kernel: Kernel, block: Block) -> None:
         """Addresses are worked out here, outside the routine, so that like kernels have the same text."""
         code, root, split, call = self.code, kernel.root, self.plan.split[kernel], self._prepare(kernel, block)
         wanted = "true"
@@ -271,8 +199,8 @@ class _Turn:
                 write = partial(self._scatter, call, root)
             case Kind.PICK | Kind.SPREAD:
                 write = partial(loops.write, call)
-                if isinstance(root, AtPoints | Turn) and not self.plan.learns:
-                    # Each part turns its own, and an earlier call may have had fewer parts.
+                if isinstance(root, AtPoints | Transpose) and not self.plan.learns:
+                    # Each part transposes its own, and an earlier call may have had fewer parts.
                     is_prepared = self.given.int("is_prepared") if isinstance(root, AtPoints) else 0
                     wanted = code.equal(self.step + is_prepared, 0)
             case Kind.SHARD:
@@ -282,13 +210,13 @@ class _Turn:
                     kernels.multiply_slices,
                     call,
                     self._pieces(root, block),
-                    self._span(split),
+                    self.span(split),
                     split.granule,
                     list(self._lookaheads(call)),
                 )
             case Kind.TOTAL:
                 shared = BY_IMAGE if root.operands[0].grid else BY_BATCH
-                count = self.arena.pieces[root].copies if root.batched else self._shards(shared)
+                count = self.arena.pieces[root].copies if root.batched else self.shards(shared)
                 write = partial(kernels.add_pieces, call, self._pieces(root, block), count)
             case _ if root.grid:
                 write = partial(along_time.write_output, call, partial(self._output_at, kernel, block))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ranvier.backends.native import elementary
-from ranvier.backends.native.narrow import Turn
+from ranvier.backends.native.narrow import Transpose
 from ranvier.graph import (
     Convolve,
     Form,
@@ -167,7 +167,7 @@ class _Fuser:
         batched, shape = kernel.extent
         if kernel.extent != _loop_extent(node) or any(source.stage > kernel.stage for source in sources):
             return False
-        if isinstance(kernel.root, Put | Scan | Turn):
+        if isinstance(kernel.root, Put | Scan | Transpose):
             return False  # these loops write their results themselves
         if kernel.kind is Kind.GATHER and len(shape) != 1:
             return False  # its loop takes one row of the array at a time, while maps take a vector of rows, or a pixel

@@ -269,7 +269,7 @@ def rearrange(call: Call) -> None:
     elementwise(call, lambda row, column: new[row, column])
 
 
-def turn(call: Call) -> None:
+def transpose_whole(call: Call) -> None:
     (x,) = call.kernel.root.operands
     transpose(call.code, call.views[x], x.shape[0], x.shape[1], call.destinations[call.kernel.root][0])
 

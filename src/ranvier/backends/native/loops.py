@@ -1,7 +1,7 @@
 """Which loop computes each kind of node that has one of its own."""
 
 from ranvier.backends.native import along_time, convolution, indexing, kernels, patchwork, pooling, scanning
-from ranvier.backends.native.narrow import Turn
+from ranvier.backends.native.narrow import Transpose
 from ranvier.backends.native.values import Flag
 from ranvier.backends.native.views import View
 from ranvier.backends.native.weaving import Unfold
@@ -31,7 +31,7 @@ _PLAIN = {
     Reshape: kernels.rearrange,
     Join: kernels.rearrange,
     Cut: kernels.rearrange,
-    Turn: kernels.turn,
+    Transpose: kernels.transpose_whole,
 }
 
 

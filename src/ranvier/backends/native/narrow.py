@@ -13,7 +13,7 @@ _OTHER_FORM = {Form.PLAIN: Form.TRANSPOSED, Form.TRANSPOSED: Form.PLAIN}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Turn(Node):
+class Transpose(Node):
     """A matrix's transpose, for the nodes that need whole rows of a narrow one."""
 
 
@@ -50,9 +50,9 @@ def _stored(node: Node, twin: Node) -> Node:
     if isinstance(twin, Reduce) and _is_turned(node.operands[0]):
         return replace(twin, shape=twin.operands[0].shape[1:])  # a step towards the total, so either axis will do
     if isinstance(twin, Lookup) and _is_turned(table := node.operands[1]):
-        return replace(twin, operands=(twin.operands[0], Turn(shape=table.shape, operands=twin.operands[1:])))
+        return replace(twin, operands=(twin.operands[0], Transpose(shape=table.shape, operands=twin.operands[1:])))
     if isinstance(twin, Scatter) and _is_turned(node):
-        return Turn(shape=twin.shape, operands=(replace(twin, shape=node.shape),))
+        return Transpose(shape=twin.shape, operands=(replace(twin, shape=node.shape),))
     if _needs_rows(node) and any(map(_is_turned, node.operands)):
         raise ValueError(f"{node} needs a matrix of more than {_MOST_COLUMNS} columns.")
     return twin

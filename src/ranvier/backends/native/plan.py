@@ -16,7 +16,7 @@ from typing import Literal
 from ranvier.backends.native import image_blocks
 from ranvier.backends.native.fusion import Kernel, Kind, fuse
 from ranvier.backends.native.geometry import Geometry
-from ranvier.backends.native.narrow import Turn
+from ranvier.backends.native.narrow import Transpose
 from ranvier.backends.native.targets import Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.tiles import tile_width
@@ -220,7 +220,7 @@ class Plan:
             return Split("ids")
         if isinstance(kernel.root, AtPoints):
             return Split("columns", shape[1])
-        if not shape or kernel.reductions or isinstance(kernel.root, Turn) or not (kernel.stage or kernel.updates):
+        if not shape or kernel.reductions or isinstance(kernel.root, Transpose) or not (kernel.stage or kernel.updates):
             return PRIVATE
         if len(shape) == 1:
             return self._followed(kernel) or Split("columns", shape[0], tile_width(self._vectors, 1))
