@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -18,6 +17,7 @@ from ranvier.data.tables.reading.records import read_records
 from ranvier.data.tables.reading.subtotals import without_subtotals
 from ranvier.data.tables.reading.workbooks import read_workbook
 from ranvier.data.tables.table import Conventions, Table
+from ranvier.data.text_files import text_lines
 from ranvier.files import PathLike
 from ranvier.machine import require_memory
 
@@ -25,10 +25,6 @@ _PARQUET = b"PAR1\x15"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 _ARRAY_ENDINGS = {".npy", ".npz"}
-_ENCODING_ADVICE = (
-    "If it was saved as Unicode text, pass --encoding utf-16. If it is a CSV from Excel or Windows in western Europe "
-    "or the Americas, or is Latin-1, pass --encoding cp1252."
-)
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def read_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
             table = read_parquet(path)
         else:
             require_memory(3 * path.stat().st_size, f"Reading {path}", "Use fewer rows or columns.")
-            table = _read_text(gzip.GzipFile(fileobj=file) if start.startswith(GZIP_MAGIC) else file, path, options)
+            table = _read_text(file, path, options)
     return without_subtotals(replace(table, conventions=options.conventions))
 
 
@@ -77,27 +73,10 @@ def is_table_file(path: PathLike) -> bool:
     return not start.startswith((b"\0\0", NPY_MAGIC)) and not (start.startswith(NPZ_MAGIC) and b".npy" in start)
 
 
-def _read_text(stream: io.BufferedReader | gzip.GzipFile, path: Path, options: ReadOptions) -> Table:
-    lines = _lines(stream, options.encoding or "utf-8", path)
+def _read_text(file: io.BufferedReader, path: Path, options: ReadOptions) -> Table:
+    lines = text_lines(file, path, options.encoding, "a table")
     first = next(lines, "").removeprefix("\ufeff")
     lines = chain([first], lines)
     if _JSON_ENDINGS & set(path.suffixes) or first.lstrip().startswith(('{"', '[{"')):
         return read_records(lines, str(path))
     return read_delimited(lines, options.separator, options.header, str(path))
-
-
-def _lines(stream: io.BufferedReader | gzip.GzipFile, encoding: str, path: Path) -> Iterator[str]:
-    try:
-        text = io.TextIOWrapper(stream, encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is not known. Try utf-8, cp1252 or utf-16.") from None
-    try:
-        with text:
-            for line in text:
-                if "\0" in line:
-                    raise ValueError(f"{path} is not a table in {encoding} text: it has zero bytes. {_ENCODING_ADVICE}")
-                yield line
-    except UnicodeError:
-        raise ValueError(f"{path} is not a table in {encoding} text. {_ENCODING_ADVICE}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"{path} is cut short or damaged ({error}). Copy or download it again.") from None
