@@ -59,7 +59,7 @@ def main() -> None:
     warnings.simplefilter("ignore", DataNote)
     header = ["Series", "Lookback, horizon", *map(str.capitalize, METHODS), "Ridge", "Claims a win", "Coverage", "Fit"]
     print(machine.describe(), end="\n\n")
-    print(markdown.table(header, [measure(folder / name, *rest) for name, *rest in SERIES]))
+    print(markdown.table(header, [measure(folder / each[0], *each[1:]) for each in SERIES]))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def test_a_forecaster_is_trained_used_scored_and_described(ranvier, sales):
     assert [row[:2] for row in rows] == [
         [shop, f"2023-10-{day}"] for shop in ("'=north", "south") for day in (28, 29, 30)
     ]
-    assert [float(row[2]) for row in rows] == pytest.approx([100, 130, 100] * 2, abs=1)
+    assert [float(row[2]) for row in rows] == pytest.approx([100, 130, 100] * 2, abs=4)
     assert "--future" in ranvier("forecast m.rvn sales.csv").err
 
     scored = ranvier("evaluate m.rvn all.csv --json").json

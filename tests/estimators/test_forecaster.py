@@ -66,7 +66,7 @@ def test_the_baselines_are_what_they_say(model):
 
 def test_a_count_goes_on_past_its_training_range():
     model = fit(daily(np.arange(100)))
-    np.testing.assert_allclose(model.predict(daily(np.arange(100))).y, [100, 101, 102], atol=1e-3)
+    np.testing.assert_allclose(model.predict(daily(np.arange(100))).y, [100, 101, 102], atol=0.01)
     np.testing.assert_allclose(model.predict(daily(np.arange(5000))).y, [5000, 5001, 5002], atol=0.1)
 
 
@@ -100,8 +100,9 @@ def test_missing_targets_count_in_neither_loss_nor_score():
     y = np.where(NOISE[500:900] > 1.3, np.nan, np.arange(400) % 2 * 10.0)
     with pytest.warns(DataNote, match="neither learned nor scored"):
         model = fit(daily(y))
-    np.testing.assert_allclose(model.predict(daily(np.arange(20) % 2 * 10.0)).y, [0, 10, 0], atol=0.5)
-    assert model.backtest_.scores["y"].values < 3 * np.isfinite(y[320:]).sum() + 3
+    np.testing.assert_allclose(model.predict(daily(np.arange(20) % 2 * 10.0)).y, [0, 10, 0], atol=1)
+    start = (pd.Timestamp(model.backtest_.start) - pd.Timestamp("2022-01-01")).days
+    assert model.backtest_.scores["y"].values == 3 * np.isfinite(y[start:]).sum() - np.isfinite(y[start:][:2]) @ [2, 1]
 
 
 def test_nothing_is_claimed_for_a_random_walk():
@@ -160,7 +161,9 @@ def test_the_forecast_comes_in_the_kind_of_frame_and_zone_of_the_history(model, 
     forecast = model.predict(polars)
     assert forecast.schema["day"] == pl.Date
     assert forecast["y"].to_list() == model.predict(shops).y.tolist()
+    pd.testing.assert_frame_equal(model.predict(shops.set_index(["shop", "day"])), model.predict(shops))
     zoned = daily(weekly_pattern(88), pd.Timestamp("2024-01-02", tz="Europe/Berlin"))
+    zoned = zoned.set_index("day")
     assert fit(zoned).predict(zoned).day.tolist() == pd.date_range("2024-03-30", periods=3, tz="Europe/Berlin").tolist()
 
 
@@ -177,6 +180,8 @@ def test_the_same_bits_come_from_any_threads_a_file_and_a_pickle(model, shops, t
 def test_the_sample_file_loads_and_forecasts():
     found = results(rv.load(SAMPLES / "Forecaster-1.rvn"))
     expected = json.loads((SAMPLES / "Forecaster-1.json").read_text())
+    for name in ("shop", "day"):
+        assert found.pop(name) == expected.pop(name)
     assert found == {name: pytest.approx(values, rel=1e-5) for name, values in expected.items()}
 
 

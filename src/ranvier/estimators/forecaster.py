@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from ranvier import checks
 from ranvier.data.series.coding import Coding
-from ranvier.data.series.frames import daily_columns, like, table_of
+from ranvier.data.series.frames import daily_columns, like, table_of, with_time_index
 from ranvier.data.series.layout import Layout, Names
 from ranvier.data.series.readings import Readings
 from ranvier.data.series.timeline import Timeline
@@ -47,7 +47,7 @@ class Forecaster(Estimator):
     layout_: Layout
     timeline_: Timeline
     training_: Training
-    backtest_: Backtest | None  # None once saved
+    backtest_: Backtest  # not saved
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Forecaster(Estimator):
         recipe = Recipe(self.horizon, self.lookback, self.hidden, self.optimizer, self.epochs)
         # On one thread, NumPy's sums have one order.
         with self._all_or_nothing(afresh=True), threadpool_limits(1, "blas"):
-            self.local_ = daily_columns(frame)
+            self.local_ = daily_columns(frame := with_time_index(frame))
             table, threads = table_of(frame, self.local_), cores_for(self.n_jobs)
             self.layout_ = Layout.fit(table, self.target, self.time, self.series, self.known, self.roles)
             readings = Readings.of(table, self.layout_)
@@ -105,8 +105,10 @@ class Forecaster(Estimator):
         """
         if not 0 < checks.fraction("coverage", coverage) <= intervals.MOST_COVERAGE:
             raise ValueError(f"coverage must be above 0 and at most {intervals.MOST_COVERAGE}, not {coverage}.")
-        readings, model, layout = self._read(history), self.model_, self.layout_
-        ahead = outlook(model, layout, readings, None if future is None else table_of(future, self.local_))
+        readings, model, layout = self._read(history := with_time_index(history)), self.model_, self.layout_
+        ahead = outlook(
+            model, layout, readings, None if future is None else table_of(with_time_index(future), self.local_)
+        )
         scaled = model.forecast(ahead.windows, ahead.places, cores_for(self.n_jobs))
         low, high = intervals.bounds(self.quantiles_, coverage, ahead.windows, ahead.places, scaled)
         parts = {"": ahead.windows.restored(ahead.places, scaled), "_low": low, "_high": high}
@@ -119,7 +121,7 @@ class Forecaster(Estimator):
 
     def backtest(self, frame: Any) -> Backtest:
         """Score forecasts from every step after those of training. Earlier rows serve as history."""
-        readings = self._read(frame)
+        readings = self._read(with_time_index(frame))
         period = Period.starting(self.model_.windows(readings), self.end_ + 1)
         if not len(period.places):
             raise ValueError(
@@ -147,7 +149,7 @@ class Forecaster(Estimator):
         self.layout_, self.timeline_ = rebuilt(Layout, fitted["layout"]), rebuilt(Timeline, fitted["timeline"])
         self.end_, self.training_ = rebuilt(int, fitted["end"]), Training(**fitted["training"])
         self.local_ = rebuilt(tuple[str, ...], fitted["local"])
-        self.quantiles_, self.backtest_ = fitted["quantiles"], None
+        self.quantiles_ = fitted["quantiles"]
         coding, network, targets = Coding.from_record(fitted["coding"]), networks["model"], len(self.layout_.targets)
         lookback = checks.whole("lookback", fitted["lookback"], most=MOST_STEPS)
         horizon, spare = divmod(network.output_shape[0], len(coding.is_signed))

@@ -41,7 +41,7 @@ class Coding:
             Covariates.fit(readings.table, layout.known, flags_missing=True),
             tuple(readings.labels[number] for number in seen),
             scales[seen],
-            tuple((readings.targets < 0).any(axis=0).tolist()),
+            tuple(bool((values < 0).any()) for values in readings.targets.T),
             span,
         )
 

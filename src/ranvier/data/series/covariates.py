@@ -38,7 +38,10 @@ class Covariates:
     def fit(cls, table: Table, roles: Mapping[str, Role], flags_missing: bool) -> Self:
         if not roles:
             return cls(None, ())
-        encoder = ColumnEncoder.fit(replace(table, columns={name: table.columns[name] for name in roles}), {**roles})
+        encoder = ColumnEncoder.fit(
+            replace(table, columns={name: table.columns[name] for name in roles}),
+            {name: role.value for name, role in roles.items()},
+        )
         channels: list[Channel] = []
         for number, (feature, values) in enumerate(zip(encoder.features, encoder.transform(table).T, strict=True)):
             channels += [Channel(number, level) for level in range(1, min(feature.levels, _MOST_LEVELS + 1))]

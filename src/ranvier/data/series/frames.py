@@ -22,6 +22,18 @@ from ranvier.data.tables.words import name_key
 _ZONED = re.compile(r"(\s*\d{4}-\d\d-\d\d[T ][\d:.]+) ?(?:Z|[-+]\d\d(?::?\d\d)?)\s*")
 
 
+def with_time_index(frame: Any) -> Any:
+    """pandas keeps a series' dates in its index, which is otherwise not read."""
+    index = narwhals.maybe_get_index(narwhals.from_native(frame, pass_through=True))
+    levels = getattr(index, "levels", [index])
+    has_dates = any(type(level).__name__ in ("DatetimeIndex", "PeriodIndex") for level in levels)
+    return (
+        frame.reset_index()
+        if index is not None and has_dates and frame.columns.intersection(index.names).empty
+        else frame
+    )
+
+
 def wall_clocks(frame: Any) -> dict[str, Column]:
     """The columns whose times have a zone, as a local clock showed them."""
     table, clocks = as_table(frame), dict[str, Column]()

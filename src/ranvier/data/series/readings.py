@@ -17,7 +17,7 @@ from ranvier.data.tables.levels import Levels
 from ranvier.data.tables.parsing import NUMBERS, Cells, Floats
 from ranvier.data.tables.roles import Role
 from ranvier.data.tables.table import NULL, Table
-from ranvier.data.tables.values import spelled
+from ranvier.data.tables.values import plain, spelled
 from ranvier.data.wording import counted, listed
 
 Label = tuple[str, ...]  # a cell of each column that tells series apart
@@ -163,7 +163,7 @@ def _refuse_duplicates(cells: Cells, layout: Layout, rows: Indices, series: Indi
     if not len(repeats):
         return
     table, (first, second), time = cells.table, rows[repeats[0] : repeats[0] + 2], times[repeats[:1]]
-    shown = spelled((as_moments(time) if layout.clock.gives_dates else time).item())
+    shown = spelled(plain((as_moments(time) if layout.clock.gives_dates else time)[0]))
     places = {
         name: len(np.unique(np.column_stack([series, times, Levels.of(cells, name).codes()[rows]]), axis=0))
         for name in sorted(layout.past, key=lambda name: layout.past[name] is not Role.CATEGORY)[:8]
@@ -171,10 +171,10 @@ def _refuse_duplicates(cells: Cells, layout: Layout, rows: Indices, series: Indi
     }
     splitter = next((name for name, count in places.items() if count == len(rows)), None)
     raise ValueError(
-        f"Rows {table.row_numbers[first]} and {table.row_numbers[second]} have the same time, {shown}, and there "
-        f"are {counted(len(repeats), 'duplicate')} in all. If they belong to different series, name the column that "
-        f"tells them apart{f', probably {splitter!r},' if splitter else ''} with {option(table, 'series')}. "
-        "Otherwise add up or remove such rows."
+        f"Rows {table.row_numbers[first]} and {table.row_numbers[second]} have the same time, {shown}, in "
+        f"{listed(layout.clock.columns)} ({counted(len(repeats), 'duplicate')} in all). If they belong to different "
+        f"series, name the column that tells them apart{f', probably {splitter!r},' if splitter else ''} with "
+        f"{option(table, 'series')}. Otherwise add up such rows, or give a finer {option(table, 'time')}."
     )
 
 

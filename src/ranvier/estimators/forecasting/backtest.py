@@ -84,7 +84,7 @@ def compare(
 
     backtest = Backtest(readings.timeline.spell(windows.steps[places].min() + 1), len(places), {}, {}, [])
     for number, target in enumerate(targets):
-        tally = np.array([np.bincount(series, each[:, number], len(readings.labels)) for each in sums])
+        tally = np.array([np.bincount(series, each[:, number], len(readings.labels)) for each in sums], float)
         if len(scored := np.flatnonzero(tally[0])):
             scales = windows.scales[:, 1, number]
             for each in scored:

@@ -68,10 +68,10 @@ class Recipe:
         layers: list[Layer] = []
         for each in hidden:
             checks.not_a_class("A layer in hidden", each)
-            is_size = not isinstance(each, Layer)
-            layers += (
-                [Dense(checks.whole("Each size in hidden", each), "relu"), Dropout(_DROPOUT)] if is_size else [each]
-            )
+            if isinstance(each, Layer):
+                layers.append(each)
+            else:
+                layers += [Dense(checks.whole("Each size in hidden", each), "relu"), Dropout(_DROPOUT)]
         return layers
 
     def network(self, windows: Windows, inputs: int, seed: int) -> Network:
