@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -46,6 +46,13 @@ def fraction(name: str, value: object) -> float:
 def flag(name: str, value: object) -> None:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
+
+
+def validation(given: object) -> tuple[Any, Any, Any]:
+    """Its inputs, its targets and any weights."""
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise TypeError("validation must be (x, y) or (x, y, sample_weight).")
+    return given[0], given[1], given[2] if len(given) > 2 else None
 
 
 def not_a_class(name: str, value: object) -> None:

@@ -33,7 +33,7 @@ def linear(
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     most = max(_MOST_PRODUCTS // (x.shape[1] * max(classes, 4)), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:most]

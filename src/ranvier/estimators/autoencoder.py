@@ -166,7 +166,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return int(targets.class_numbers(np.array([label], object), self.classes_)[0])
 
     def _codes(self, rows: NDArray[Any]) -> NDArray[np.float32]:
-        return self.encoder_.predict(rows.reshape(-1, *self.encoder_.model.input_shape), threads=cores_for(self.n_jobs))
+        shaped = rows.reshape(-1, *self.encoder_.model.input_shape)
+        return np.asarray(self.encoder_.predict(shaped, threads=cores_for(self.n_jobs)))
 
     def _decoded(self, codes: NDArray[Any], is_new: bool) -> NDArray[Any]:
         size, result = max(_CHUNK_VALUES // math.prod(self.shape_), 1), np.empty(0)

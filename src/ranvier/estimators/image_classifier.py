@@ -227,10 +227,9 @@ def _sample(sources: Any, used: labelled.Labelled) -> Sample:
 
 
 def _validation(given: Any, classes: labelled.Classes) -> Sample:
-    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-        raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-    sources = as_sources(given[0])
-    return _sample(sources, labelled.for_validation(classes, len(sources), *given[1:]))
+    x, y, weights = checks.validation(given)
+    sources = as_sources(x)
+    return _sample(sources, labelled.for_validation(classes, len(sources), y, weights))
 
 
 def _decoded(sample: Sample, shape: tuple[int, int, int], course: Course) -> Sample:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ranvier import checks
 from ranvier.estimators import labelled
 from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
 from ranvier.estimators.fitting import Training, deadline_for
@@ -90,10 +91,9 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def _validation(self, given: Any, classes: labelled.Classes) -> Sample:
-        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-            raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-        sources = as_sources(given[0])
-        cases = labelled.for_validation(classes, len(sources), *given[1:])
+        x, y, weights = checks.validation(given)
+        sources = as_sources(x)
+        cases = labelled.for_validation(classes, len(sources), y, weights)
         return _sample(self.encoder_.encode(sources, cases.rows), cases)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from ranvier import checks
 from ranvier.activations import ActivationLike
 from ranvier.data.rows import Indices
 from ranvier.data.tables.encoder import ColumnEncoder
@@ -205,9 +206,8 @@ class TableEstimator(Estimator):
         return self.encoder_.transform(sample.table), self._encode_target(sample.y), sample.weights
 
     def _validation(self, given: Sequence[Any]) -> Rows:
-        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-            raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-        return self._encode(self._sample(as_table(given[0]), given[1], given[2] if len(given) > 2 else None))
+        x, y, weights = checks.validation(given)
+        return self._encode(self._sample(as_table(x), y, weights))
 
     def _new_networks(
         self, recipe: Recipe, rows: Rows, epochs: int | None, seed: int

@@ -196,10 +196,9 @@ def _checked_words(value: object) -> int:
 
 
 def _validation(given: Any, classes: labelled.Classes) -> _Texts:
-    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-        raise TypeError("validation must be (X, y) or (X, y, sample_weight).")
-    texts = as_texts(given[0])
-    return _Texts.of(texts, labelled.for_validation(classes, len(texts), *given[1:]))
+    x, y, weights = checks.validation(given)
+    texts = as_texts(x)
+    return _Texts.of(texts, labelled.for_validation(classes, len(texts), y, weights))
 
 
 def _copies(texts: list[str]) -> Indices:

@@ -259,9 +259,8 @@ class Network:
         return self._run(course)
 
     def _validation(self, arrays: Sequence[Any]) -> Examples:
-        if not isinstance(arrays, tuple | list) or len(arrays) not in (2, 3):
-            raise TypeError("validation must be (x, y) or (x, y, sample_weight).")
-        return examples(self.model, arrays[0], arrays[1], arrays[2] if len(arrays) > 2 else None, "validation ")
+        x, y, weights = checks.validation(arrays)
+        return examples(self.model, x, y, weights, "validation ")
 
     def _run(self, course: Course) -> History:
         if not self._fitting.acquire(blocking=False):

@@ -57,9 +57,9 @@ def as_sequences(name: str, given: Any) -> Sequences:
                 )
         given = Sequences(np.concatenate(filled), [len(row) for row in rows])
     if isinstance(given, Sequences):
-        given = given.compacted()  # so that checking a few rows does not cost as much as checking all
-        values = as_numbers(name, given.values)
-        return given.with_values(values if values.ndim == 2 else values[:, None])
+        used = given.compacted()  # so that checking a few rows does not cost as much as checking all
+        values = as_numbers(name, used.values)
+        return used.with_values(values if values.ndim == 2 else values[:, None])
     array = as_numbers(name, given)
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3:
