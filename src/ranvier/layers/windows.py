@@ -38,6 +38,11 @@ class Lookback(Layer):
             checks.whole(name, getattr(self, name), least, MOST_UNITS)
 
     def expand(self, scope: Scope, x: Node) -> Node:
+        if x.grid or x.shape[0] % max(self.steps, 1):
+            raise ValueError(
+                f"{scope.name} takes a flat row of {self.steps or 'some'} steps, not one of shape {x.shape}."
+            )
+
         def fixed(name: str, *shape: int) -> Variable:
             return scope.parameter(name, shape, Constant(0), learned=False)
 

@@ -24,14 +24,12 @@ _ZONED = re.compile(r"(\s*\d{4}-\d\d-\d\d[T ][\d:.]+) ?(?:Z|[-+]\d\d(?::?\d\d)?)
 
 def with_time_index(frame: Any) -> Any:
     """pandas keeps a series' dates in its index, which is otherwise not read."""
-    index = narwhals.maybe_get_index(narwhals.from_native(frame, pass_through=True))
+    native = narwhals.from_native(frame, pass_through=True)
+    if not isinstance(native, narwhals.DataFrame) or (index := narwhals.maybe_get_index(native)) is None:
+        return frame
     levels = getattr(index, "levels", [index])
     has_dates = any(type(level).__name__ in ("DatetimeIndex", "PeriodIndex") for level in levels)
-    return (
-        frame.reset_index()
-        if index is not None and has_dates and frame.columns.intersection(index.names).empty
-        else frame
-    )
+    return frame.reset_index() if has_dates and frame.columns.intersection(index.names).empty else frame
 
 
 def wall_clocks(frame: Any) -> dict[str, Column]:
