@@ -3,7 +3,10 @@
 import itertools
 import json
 import math
+import os
 import pickle
+import subprocess
+import sys
 from collections import Counter
 from copy import deepcopy
 from pathlib import Path
@@ -16,7 +19,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import ranvier as rv
-from ranvier.estimators.characters import recipe
+from ranvier.estimators.characters import recipe, scoring
 from ranvier.network import file
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -79,10 +82,12 @@ def test_a_loss_does_not_depend_on_the_other_texts(model):
     assert model.losses([*items, "ab" * 5000])[:3].tolist() == alone
 
 
-def test_a_long_text_has_each_character_scored_once_and_in_context(running):
+def test_a_long_text_has_each_character_scored_once_and_in_context(running, monkeypatch):
     text = PROSE + "b" * 7 + PROSE[:300]
     assert running.loss(text) == pytest.approx(nats_of(running, text) / len(text), rel=1e-3)
     assert running.loss(PROSE) < 0.2
+    monkeypatch.setattr(scoring, "_CHUNK_CHANCES", 1)
+    assert running.losses(["a", PROSE, text])[2] == running.loss(text)
     assert np.isnan(running.losses(["", text])).tolist() == [True, False]
 
 
@@ -138,7 +143,17 @@ def test_the_same_model_comes_on_any_threads_and_from_a_file(model, tmp_path):
         assert (twin.loss(ITEMS), twin.generate(20)) == (model.loss(ITEMS), model.generate(20))
 
 
-@pytest.mark.parametrize("change", [{"epochs": 2}, {"dropout": 0.5}, {"learning_rate": 0.1}, {"random_state": 1}])
+def test_a_model_loads_and_writes_under_any_locale(model, tmp_path):
+    model.save(path := tmp_path / "model.rvn")
+    program = "import sys, ranvier; print(ascii(ranvier.load(sys.argv[1]).generate(20)))"
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", program, path], env=environment, text=True)
+    assert printed.strip() == ascii(model.generate(20)) != repr(model.generate(20))
+
+
+@pytest.mark.parametrize(
+    "change", [{"epochs": 2}, {"dropout": 0.5}, {"learning_rate": 0.1}, {"random_state": 1}, {"batch_size": 32}]
+)
 def test_settings_change_the_model(model, change):
     assert small(**change).fit(ITEMS).loss(ITEMS) != model.loss(ITEMS)
 
@@ -146,8 +161,10 @@ def test_settings_change_the_model(model, change):
 def test_own_layers_learn_but_may_not_look_ahead():
     happy = rv.CharModel([rv.RNN(8, sequences=True)], epochs=200, optimizer=rv.Adam(0.05)).fit("HAPPY")
     assert happy.generate(prompt="H", length=4, temperature=0) == ["HAPPY"]
-    with pytest.raises(ValueError, match=r"(?i)bidirectional"):
-        rv.CharModel([rv.Bidirectional(rv.RNN(3, sequences=True))]).fit("HAPPY")
+    forward = rv.RNN(3, sequences=True)
+    for layers in ([rv.Bidirectional(forward)], [rv.Conv1D(3, 3, padding="same"), forward], [rv.RNN(3)]):
+        with pytest.raises(ValueError, match="in order and answer at every step"):
+            rv.CharModel(layers).fit("HAPPY")
 
 
 def test_training_on_a_large_text_is_bounded_and_spread_over_it(monkeypatch):
@@ -166,6 +183,7 @@ def test_training_on_a_large_text_is_bounded_and_spread_over_it(monkeypatch):
         ({}, "names.txt", "file's name"),
         ({"lines": "no"}, ITEMS, "lines must be"),
         ({"hidden": [16, 0]}, ITEMS, "hidden must be"),
+        ({"hidden": []}, ITEMS, "hidden must be"),
         ({"epochs": 0}, ITEMS, "epochs must be"),
         ({"optimizer": "sgd"}, ITEMS, "learning_rate has no effect"),
     ],

@@ -106,7 +106,7 @@ class CharModel(Estimator):
         layers = recipe.framed(self._layers(usual), self.alphabet_.size)
         self.network_ = network = Network(layers, (None, 1), "cross_entropy", seed=self._seed())
         if self.layers is not None:
-            network.stream()  # which refuses layers that would see the characters to be predicted
+            _require_one_step_at_a_time(network)
         size = min(self.batch_size or recipe.batch_size(windows), len(windows.starts))
         if (epochs := self.epochs) is None:
             windows, epochs = recipe.within_budget(windows, size, network.n_parameters)
@@ -123,7 +123,8 @@ class CharModel(Estimator):
         if self.layers is not None:
             return as_layers(self.layers)
         hidden = np.atleast_1d(usual.units if self.hidden is None else self.hidden).tolist()
-        units = [checks.whole("hidden", each) for each in hidden]
+        if not (units := [checks.whole("hidden", each) for each in hidden]):
+            raise ValueError("hidden must be the size of at least one layer, such as 128.")
         return recipe.recurrent_layers(units, usual.dropout if self.dropout is None else self.dropout)
 
     def _spans(self, parts: Sequence[str]) -> Spans:
@@ -195,3 +196,17 @@ class CharModel(Estimator):
         self.network_, self.training_ = networks["model"], Training(**fitted["training"])
         if (self.network_.input_shape, self.network_.output_shape) != ((None, 1), (None, self.alphabet_.size)):
             raise ValueError("its network does not fit its alphabet")
+
+
+def _require_one_step_at_a_time(network: Network) -> None:
+    """Layers that look ahead would see the characters that they are to predict."""
+    problem = ValueError(
+        "layers must read the text in order and answer at every step: give each recurrent layer sequences=True, as in "
+        "[rv.GRU(64, sequences=True)], and use no Bidirectional, convolution or pooling."
+    )
+    try:
+        network.stream()
+    except ValueError:
+        raise problem from None
+    if len(network.output_shape) != 2:
+        raise problem
