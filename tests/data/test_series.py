@@ -58,6 +58,7 @@ def test_a_holiday_is_a_gap_though_a_weekend_is_not():
     ("columns", "expected"),
     [
         ({"Year": [2019, 2020, 2021]}, "2022"),
+        ({"day": ["2024-01-01", "2024-01-02", "2024-01-03"], "time": [45, 20, 31]}, "2024-01-04"),
         ({"t": [0.1, 0.2, 0.3]}, "0.4"),
         ({"period": [202311, 202312, 202401]}, "2024-02-01"),
         ({"day": [20240227, 20240228, 20240229]}, "2024-03-01"),
@@ -79,6 +80,17 @@ def test_times_are_found_however_they_are_written(columns, expected):
     assert readings.timeline.spell(readings.steps[-1] + 1) == expected
 
 
+def test_one_saturday_does_not_open_the_weekends():
+    days = pd.bdate_range("2024-01-01", periods=200)
+    with pytest.warns(DataNote, match="5 days a week"):
+        readings, _ = read(at(days.insert(5, pd.Timestamp("2024-01-06"))))
+    np.testing.assert_array_equal(readings.timeline.values(readings.times), days)
+
+
+def test_rounded_fractions_of_a_year_do_not_drift():
+    assert (np.diff(read({"year": (1990 + np.arange(600) / 12).round(3), "y": np.arange(600)})[0].steps) == 1).all()
+
+
 def test_a_wavering_clock_keeps_its_step():
     seconds = 60 * np.arange(200) + np.random.default_rng(0).uniform(-3, 3, 200)
     readings, _ = read(at(pd.Timestamp("2024-01-01 00:00:30") + pd.to_timedelta(seconds, "s")))
@@ -88,7 +100,7 @@ def test_a_wavering_clock_keeps_its_step():
 def test_the_hour_that_comes_twice_in_autumn_is_no_duplicate():
     hours = pd.date_range("2024-10-25", periods=100, freq="h", tz="Europe/Berlin")
     assert (np.diff(read(at(hours))[0].steps) == 1).all()
-    with pytest.warns(DataNote, match="2024-10-27 02:00:00. The later is used"):
+    with pytest.warns(DataNote, match="2024-10-27 02:00:00. The nearest to it is used"):
         assert len(read(at(hours.tz_localize(None)))[0].steps) == 99
 
 
@@ -98,6 +110,7 @@ def test_the_hour_that_comes_twice_in_autumn_is_no_duplicate():
         ({"day": ["2024-01-01", "2024-01-02"] * 2, "shop": [*"aabb"]}, r"Rows 0 and 2 .* 2024-01-01.*'shop'.*series="),
         ({"day": ["01/02/2024", "01/03/2024", "01/04/2024", "01/05/2024"]}, "whether the day or the month comes first"),
         ({"day": ["2024-01-01", "2024-01-02", "2024-01-03", "2204-01-04"]}, r"2204-01-04 \(row 3\)"),
+        ({"year": [2023] * 4, "month": [2] * 4, "day": [26, 27, 28, 29]}, "Row 3 has a day that its month lacks"),
         ({"year": [2024] * 4, "month": [10, 11, 12, 13]}, "from 1 to 12, but row 3 has 13"),
     ],
 )

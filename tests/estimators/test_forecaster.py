@@ -105,6 +105,16 @@ def test_missing_targets_count_in_neither_loss_nor_score():
     assert model.backtest_.scores["y"].values == 3 * np.isfinite(y[start:]).sum() - np.isfinite(y[start:][:2]) @ [2, 1]
 
 
+def test_the_bounds_after_a_launch_are_in_the_new_units():
+    frame = daily(np.where(np.arange(200) < 170, 0, 1e6 * weekly_pattern(200)))
+    assert (fit(frame).predict(frame).y_high < 1e9).all()
+
+
+def test_a_history_that_is_mostly_gaps_is_flagged(model, shops):
+    with pytest.warns(DataNote, match="lacks most of its last 14 values"):
+        model.predict(shops[shops.day.dt.day_of_week == 3])
+
+
 def test_nothing_is_claimed_for_a_random_walk():
     backtest = fit(daily(NOISE.cumsum())).backtest_
     assert backtest.is_better == {"y": False}
@@ -119,6 +129,8 @@ def test_a_promotion_is_picked_up_only_if_it_is_known():
     np.testing.assert_allclose(forecast.y, [51, 82, 53], atol=1.5)
     assert model.backtest_.is_better["y"]
     pd.testing.assert_frame_equal(model.predict(pd.concat([frame, future])), forecast)
+    with pytest.warns(DataNote, match="'offer' is taken to be as usual"):
+        model.predict(frame, future.assign(offer=[0, np.nan, 0]))
     with pytest.raises(ValueError, match=r"'offer' must be known from 2023-02-05 to 2023-02-07\. .* future="):
         model.predict(frame, future[:2])
     assert fit(frame).backtest_.scores["y"].mae["network"] > 3 * model.backtest_.scores["y"].mae["network"]

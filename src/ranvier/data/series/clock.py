@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ranvier.data.series.timeline import DAY, HOUR, MINUTE, SECOND, month_starts
+from ranvier.data.tables.levels import Levels
 from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Style
 from ranvier.data.tables.roles import ColumnDecision, Role
 from ranvier.data.tables.survey import survey
@@ -93,17 +94,25 @@ class Clock:
         if Part.YEAR_AND_MONTH in parts:
             parts[Part.YEAR], parts[Part.MONTH] = np.divmod(parts[Part.YEAR_AND_MONTH], 100)
         days = parts[Part.DATE] if Part.DATE in parts else _days(parts)
+        if parts.keys() >= {Part.MONTH, Part.DAY, Part.YEAR}:
+            ends = _days({Part.YEAR: parts[Part.YEAR], Part.MONTH: parts[Part.MONTH] + 1})
+            if len(wrong := cells.table.row_numbers[days >= ends]):
+                raise ValueError(
+                    f"Row {wrong[0]} has a day that its month lacks, in {listed(self.columns)}. Correct it."
+                )
         return np.where(is_missing, np.nan, days + sum(parts.get(part, 0) * size for part, size in _LENGTHS.items()))
 
 
-def find_time(cells: Cells, decisions: Mapping[str, ColumnDecision]) -> list[str]:
+def find_time(cells: Cells, decisions: Mapping[str, ColumnDecision], series: Sequence[str]) -> list[str]:
     """The columns that seem to hold it, if any."""
     named = {_NAMED[key]: name for name in decisions if (key := name_key(name)) in _NAMED}
     if dates := [name for name, decision in decisions.items() if decision.role is Role.DATE]:
         times = [cells.values(name, DATES, decisions[name].style) for name in dates]
         finest = max(range(len(dates)), key=lambda number: len(np.unique(times[number])))
         hours = [named[part] for part in _LENGTHS if part in named and named[part] not in dates]
-        return [dates[finest], *([] if np.nansum(times[finest] % DAY) else hours)]
+        keys = np.column_stack((times[finest], *(Levels.of(cells, name).codes().astype(float) for name in series)))
+        has_repeats = hours and len(np.unique(keys, axis=0)) < len(cells.table)
+        return [dates[finest], *(hours if has_repeats and not np.nansum(times[finest] % DAY) else [])]
     if Part.YEAR in named:
         for middle in ([Part.MONTH, Part.DAY], [Part.WEEK], [Part.MONTH], [Part.QUARTER]):
             if named.keys() >= {*middle}:

@@ -20,6 +20,7 @@ from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.words import level_key
 
 _HARMONICS = {DAY: 4, WEEK: 3, YEAR: 4}
+_FLAT_CHANGE = 0.05  # of its level: what to expect of a series that has not changed yet
 _FEWEST_CYCLES = 1.5  # a cycle must come round again to be told from a trend
 
 
@@ -34,7 +35,7 @@ class Coding:
 
     @classmethod
     def fit(cls, readings: Readings, layout: Layout, span: float) -> Self:
-        scales = _scales(readings)
+        scales = scales_of(readings)
         seen = np.flatnonzero(~np.isnan(scales).any(axis=(1, 2)))
         return cls(
             Covariates.fit(readings.table, layout.past, flags_missing=False),
@@ -51,7 +52,7 @@ class Coding:
 
     def scales_for(self, readings: Readings) -> Floats:
         """A series that is new since training is scaled by these readings."""
-        scales = np.nan_to_num(_scales(readings), nan=1)
+        scales = np.nan_to_num(scales_of(readings), nan=1)
         numbers = np.array([self._numbers.get(key_of(label), -1) for label in readings.labels])
         scales[numbers >= 0] = self.scales[numbers[numbers >= 0]]
         return scales
@@ -88,7 +89,7 @@ def key_of(label: Label) -> Label:
     return tuple(cell.strip() if len(cell.strip()) == 1 else level_key(cell) for cell in label)
 
 
-def _scales(readings: Readings) -> Floats:
+def scales_of(readings: Readings) -> Floats:
     """NaN for a series with no value."""
     count, scales = len(readings.labels), []
     for values in readings.targets.T:
@@ -96,5 +97,5 @@ def _scales(readings: Readings) -> Floats:
         rows = np.bincount(series, minlength=count)
         means = np.bincount(series, values, count) / np.where(rows, rows, np.nan)
         changes = np.bincount(series[1:], abs(np.diff(values)) * (np.diff(series) == 0), count) / (rows - 1).clip(1)
-        scales.append([means, np.where(changes > 0, changes, np.where(means == 0, 1, abs(means)))])
+        scales.append([means, np.where(changes > 0, changes, np.where(means == 0, 1, _FLAT_CHANGE * abs(means)))])
     return np.transpose(scales, (2, 1, 0))

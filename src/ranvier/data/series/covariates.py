@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.data.notes import DataNote
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.roles import Role
@@ -64,6 +66,13 @@ class Covariates:
                 else:
                     values[:] = feature == channel.level if channel.level else np.isnan(feature)
         return encoded
+
+    def unexpected_blanks(self, table: Table) -> NDArray[np.bool_]:
+        """The rows that lack a number for which there is no flag."""
+        flagged = {channel.feature for channel in self.channels if channel.level == 0}
+        with warnings.catch_warnings(action="ignore", category=DataNote):
+            encoded = self.encode(table)
+        return np.asarray(np.isnan(encoded[:, [each.feature not in flagged for each in self.channels]]).any(axis=1))
 
     def to_record(self) -> dict[str, Any]:
         return {"encoder": self.encoder and self.encoder.to_record(), "channels": [*map(vars, self.channels)]}

@@ -54,7 +54,7 @@ class Layout:
         decisions = decide_from(cells, roles)
         taken = {*named["target"], *named["series"], *named["known"]}
         free = {name: each for name, each in decisions.items() if name not in taken and each.role is not Role.IGNORE}
-        clock = Clock.fit(cells, find_time(cells, free) if time is None else named["time"], decisions)
+        clock = Clock.fit(cells, find_time(cells, free, named["series"]) if time is None else named["time"], decisions)
         if time is None and not clock.hands:
             note = "No column seems to hold times, so the first row is taken as the oldest."
             warnings.warn(f"{note} If one does, name it with {option(table, 'time')}.", DataNote, stacklevel=3)

@@ -115,8 +115,9 @@ class Readings:
         )
         if is_crowded.mean() > _MOST_CROWDED:
             raise ValueError(f"{found} Add up or average the rows of each step first.")
-        warnings.warn(f"{found} The later is used.", DataNote, stacklevel=2)
-        return self.take(~is_crowded)
+        warnings.warn(f"{found} The nearest to it is used.", DataNote, stacklevel=2)
+        order = np.lexsort((-abs(self.times - self.timeline.times(self.steps)), self.steps, self.series))
+        return self.take(~np.isin(np.arange(len(order)), order[is_crowded]))
 
 
 def _series(cells: Cells, names: tuple[str, ...]) -> tuple[Indices, list[Label]]:

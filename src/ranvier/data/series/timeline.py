@@ -24,6 +24,7 @@ _UNITS = {"year": YEAR, "month": MONTH, "week": WEEK, "day": DAY, "hour": HOUR, 
 _ROUND = np.outer([1e3, 1e4, 1e5, SECOND, MINUTE, HOUR, DAY], [1, 2, 3, 4, 5, 6, 7, 10, 12, 14, 15, 20, 30]).ravel()
 _REGULAR_SHARE = 0.75  # of intervals. Holidays move some of a weekly series' dates
 _WEEKS_TO_SEE_CLOSURES = 2
+_STRAY_SHARE = 0.05  # of the busiest day's rows: one Saturday does not open them all
 
 
 class Unit(StrEnum):
@@ -53,10 +54,10 @@ class Timeline:
     def fit(cls, times: Floats, intervals: Floats, are_dates: bool) -> Self:
         """`intervals` are those between consecutive times of one series."""
         if not are_dates:
-            rounded = np.array([float(f"{each:.6g}") for each in np.unique(intervals)])
-            return cls(
-                Unit.NUMBER, _commonest(rounded[np.unique(intervals, return_inverse=True)[1]]), float(times.min())
-            )
+            size = _commonest(intervals.astype(np.float32).astype(np.float64))
+            counts = np.round(intervals / size)  # the mean is not thrown by rounding, as of 1990.083 and 1990.167
+            size = size if size.is_integer() else float(intervals.sum() / counts.sum())
+            return cls(Unit.NUMBER, size, float(times.min()))
         months = np.round(intervals / MONTH)
         if (
             np.mean((months > 0) & (abs(intervals - months * MONTH) < 5 * DAY))
@@ -71,9 +72,8 @@ class Timeline:
         if size < SECOND or DAY % size or np.ptp(times) < _WEEKS_TO_SEE_CLOSURES * WEEK:
             return cls(Unit.MICROSECOND, size, origin)
         days, ticks = np.divmod(np.floor((times - origin) / size + 0.5).astype(np.intp), int(DAY / size))
-        return cls(
-            Unit.MICROSECOND, size, origin, 1, (*np.unique(days % 7).tolist(),), (int(ticks.min()), int(ticks.max()))
-        )
+        hours = _usually_open(ticks)
+        return cls(Unit.MICROSECOND, size, origin, 1, _usually_open(days % 7), (hours[0], hours[-1]))
 
     @cached_property
     def _open(self) -> tuple[Indices, int]:
@@ -152,6 +152,11 @@ def _day_of_month(times: Floats) -> Floats:
 def _commonest(values: Floats) -> float:
     distinct, counts = np.unique(values, return_counts=True)
     return float(distinct[counts.argmax()])
+
+
+def _usually_open(ticks: NDArray[Any]) -> tuple[int, ...]:
+    counts = np.bincount(ticks)
+    return tuple(np.flatnonzero(counts > _STRAY_SHARE * counts.max()).tolist())
 
 
 def _usual(intervals: Floats) -> float:

@@ -83,7 +83,7 @@ class Windows:
         ]
         ends = np.cumsum([part.shape[1] for part in parts])
         self.channels, self.width = Channels(*np.split(np.arange(ends[-1]), ends[:-1])), int(ends[-1])
-        self._filled = parts[0]
+        self._filled, self._gaps = parts[:2]
         self.x = _sliding(np.pad(np.hstack(parts, dtype=np.float32), [(lookback - 1, 0), (0, 0)]), lookback)
         self.y = _sliding(
             np.pad(np.nan_to_num(targets[1:], nan=ABSENT), [(0, horizon), (0, 0)], constant_values=ABSENT), horizon
@@ -114,7 +114,13 @@ class Windows:
     def unrest(self, places: Indices) -> Floats:
         """(places, targets): the mean size of a change within each lookback. It is about 1 in training."""
         totals = abs(np.diff(self._filled, axis=0, prepend=0)).cumsum(axis=0, dtype=np.float64)
-        return np.asarray((totals[places] - totals[places - self.lookback + 1]) / max(self.lookback - 1, 1))
+        changes = (self.values_in(places) - 1).clip(1)
+        return np.asarray((totals[places] - totals[places - self.lookback + 1]) / changes)
+
+    def values_in(self, places: Indices) -> Indices:
+        """(places, targets): how many each lookback has."""
+        counts = np.pad((self._gaps == 0).cumsum(axis=0), [(1, 0), (0, 0)])
+        return np.asarray(counts[places + 1] - counts[places + 1 - self.lookback])
 
     def restored(self, places: Indices, scaled: Floats) -> Floats:
         """(places, horizon, targets), in the targets' units. One that has never been negative does not become so."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
-from ranvier.data.series.coding import Coding
+from ranvier.data.series.coding import Coding, scales_of
 from ranvier.data.series.layout import Layout
 from ranvier.data.series.readings import Readings
 from ranvier.data.series.windows import Windows
@@ -63,7 +63,8 @@ class Course:
         model, regression, period = self._prepare(lookback, span, first, second)
         record.try_lines(regression, period)
         plain, full = self._train_and_try(model, regression, record, period, share=0.26)
-        quantiles = quantiles_of(*period, plain + record.trust * (full - plain))
+        scales = scales_of(readings.take(readings.steps < second))
+        quantiles = quantiles_of(*period, plain + record.trust * (full - plain), scales)
 
         model, regression, period = self._prepare(lookback, span, second, int(readings.steps.max()) + 1)
         trust, linear = record.trust, record.best_baseline(regression)
@@ -71,7 +72,7 @@ class Course:
         forecasts = plain + trust * (full - plain)
         backtest = compare(readings, self.layout.targets, period, forecasts, quantiles, linear)
         record.try_lines(regression, period)
-        quantiles = quantiles_of(*period, forecasts)
+        quantiles = quantiles_of(*period, forecasts, scales_of(readings))
 
         del regression, period  # to make room
         model, regression = self._start(readings, lookback, span)

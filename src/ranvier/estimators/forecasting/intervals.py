@@ -21,8 +21,10 @@ _ENOUGH_ERRORS = 100
 Quantiles = NDArray[np.float32]  # (LEVELS, horizon x targets)
 
 
-def quantiles_of(windows: Windows, places: Indices, forecasts: Floats) -> Quantiles:
-    errors = ((windows.truth(places) - forecasts) / _widths(windows, places)).T
+def quantiles_of(windows: Windows, places: Indices, forecasts: Floats, scales: Floats) -> Quantiles:
+    """For the next model, which will have these scales."""
+    steady = (scales[:, 1] / windows.scales[:, 1])[windows.series[places]]
+    errors = ((windows.truth(places) - forecasts) / _widths(windows, places, steady)).T
     targets, quantiles = len(windows.channels.targets), np.zeros((len(errors), len(LEVELS)))
     for output, column in enumerate(errors):
         column = column[~np.isnan(column)]
@@ -44,9 +46,9 @@ def bounds(quantiles: Quantiles, coverage: float, windows: Windows, places: Indi
     low, high = (
         np.array([np.interp(0.5 + side * coverage / 2, LEVELS, each) for each in quantiles.T]) for side in (-1, 1)
     )
-    widths = _widths(windows, places)
+    widths = _widths(windows, places, 1.0)
     return [windows.restored(places, forecasts + widths * offsets) for offsets in (low.clip(max=0), high.clip(min=0))]
 
 
-def _widths(windows: Windows, places: Indices) -> Floats:
-    return np.tile(_STEADY_SHARE + (1 - _STEADY_SHARE) * windows.unrest(places), windows.horizon)
+def _widths(windows: Windows, places: Indices, steady: Floats | float) -> Floats:
+    return np.tile(_STEADY_SHARE * steady + (1 - _STEADY_SHARE) * windows.unrest(places), windows.horizon)

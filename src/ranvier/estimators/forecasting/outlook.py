@@ -58,10 +58,11 @@ def outlook(model: Model, layout: Layout, history: Readings, future: Table | Non
         remedy = f"Give those rows in {option(history.table, 'future')}, or end the history with them and no target"
         is_covered = np.isin(np.arange(len(is_kept)), given.series[given.steps == origin + horizon])
         leave_out(~is_covered, f"{listed([*layout.known])} must be known {period}. {remedy}")
+        is_filled = ~model.coding.known.unexpected_blanks(given.table)
         _note(
             history,
-            is_kept & (np.bincount(given.series, minlength=len(is_kept)) < horizon),
-            f"lacks some rows {period}, so {listed([*layout.known])} is taken to be as usual there",
+            is_kept & (np.bincount(given.series, is_filled, len(is_kept)) < horizon),
+            f"lacks some values {period}, so {listed([*layout.known])} is taken to be as usual there",
         )
     if (is_short := origin - first + 1 < lookback)[is_kept].all():
         longest = counted((origin - first + 1)[is_kept].max(), "step")
@@ -73,11 +74,14 @@ def outlook(model: Model, layout: Layout, history: Readings, future: Table | Non
     extents = start, np.where(is_kept, origin + horizon, start - 1)
     ahead = ahead and ahead.take(is_kept[ahead.series])
     windows = Windows(history, model.coding, model.coding.scales_for(history), lookback, horizon, extents, ahead)
+    places, is_sparse = windows.places(kept, origin), np.zeros_like(is_kept)
+    is_sparse[kept] = 2 * windows.values_in(places).min(axis=1) < lookback
+    _note(history, is_sparse & ~is_short, f"lacks most of its last {lookback:,} values, so trust its forecast less")
     ends = history.series.searchsorted(kept, "right") - 1
     # A series may keep its own weekday or hour.
     latest, earlier = (history.times[rows] - timeline.times(history.steps[rows]) for rows in (ends, ends - 1))
     times = timeline.times(origin + 1 + np.arange(horizon)) + np.where(latest == earlier, latest, 0)[:, None]
-    return Outlook(windows, windows.places(kept, origin), history.table.row_numbers[ends], times)
+    return Outlook(windows, places, history.table.row_numbers[ends], times)
 
 
 def _origin(history: Readings, layout: Layout, horizon: int, holds_future: bool) -> int:
