@@ -29,7 +29,7 @@ def test_training_scores_unseen_lines_and_then_learns_from_all(ranvier, spy_on):
     record = ranvier(f"train words.txt {SMALL} -o m.rvn --json").json
     (first, training), (last, whole) = fits
     held_out = [word for word in whole if word not in training]
-    assert (len(held_out), whole) == (38, WORDS * 2)
+    assert (record["scored_on"], len(held_out), whole) == ("held_out", 38, WORDS * 2)
     assert record["loss"] == pytest.approx(first.loss(held_out))
     assert record["loss"] < record["baseline_loss"] < 1.5
     assert record["samples"] == rv.load("m.rvn").generate(8, temperature=0.8) == last.generate(8, temperature=0.8)

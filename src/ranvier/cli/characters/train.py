@@ -57,7 +57,7 @@ def train_characters(
         kept.save(output)
     where = "the test file" if test else "set aside" if are_items else "the end of the text"
     score = scored(model, held_out, training, f"{amount(held_out, are_items)} ({where})") if held_out else _NO_SCORE
-    head = _trained(model, training).then(Result({"scored_on": "test" if test else "held-out"}, []))
+    head = _trained(model, training).then(Result({"scored_on": "test" if test else "held_out"}, []))
     ending = series.ending("line" if are_items else "character", output is not None)
     return head.then(score).then(Result(series.record, ending)).then(_samples(kept, choices.seed))
 
