@@ -113,3 +113,16 @@ def test_version_from_a_fresh_process_loads_no_scikit_learn():
     process = subprocess.run(command, capture_output=True, text=True, check=True)
     assert process.stdout == f"ranvier {rv.__version__}\n"
     assert "sklearn" not in process.stderr
+
+
+@pytest.mark.parametrize("row", ["{0},{0},yes", "ham\tSee you, then, at {0}", "  {0}.5   {0}", '{{"a": {0}, "b": 1}}'])
+def test_a_table_named_like_a_text_needs_a_target_or_a_form(ranvier, tmp_path, row):
+    (tmp_path / "a.txt").write_text("\n".join(map(row.format, range(20))), "utf-8")
+    assert "a.txt looks like a table" in ranvier("train a.txt").err
+    assert "a.txt is read as plain text" in ranvier("train a.txt --lines --l1 1").err
+
+
+@pytest.mark.parametrize("text", ["emma\n" * 9, "Well, then\nOne, two, three\nGo on\n" * 9, "Dear all,\n", ""])
+def test_lists_and_prose_are_not_taken_for_tables(ranvier, tmp_path, text):
+    (tmp_path / "a.txt").write_text(text, "utf-8")
+    assert "a.txt is read as plain text" in ranvier("train a.txt --l1 1").err

@@ -132,7 +132,7 @@ def test_ctrl_c_scores_and_saves(ranvier, blobs, monkeypatch, recwarn):
         ("[/absent].npz", "[/absent].npz: No such file"),
         ("table.csv", "with --target. table.csv has 'a', 'b'"),
         ("blobs.npz --class-weight balanced", "--class-weight is for tables"),
-        ("blobs.npz --no-header", "--header is for tables"),
+        ("blobs.npz --no-header", "--no-header is for tables"),
         ("one_class.npz", "at least two classes"),
         ("text.npz --task regression", "regression needs numbers"),
         ("values.npz --task classification", "is different"),

@@ -15,6 +15,7 @@ from ranvier.cli.output import Result
 from ranvier.cli.source import Source, is_picture_shape
 from ranvier.cli.trainers import Order
 from ranvier.data.tasks import Task, infer_task
+from ranvier.data.text_files import text_lines
 from ranvier.loading import load
 from ranvier.network import Network
 from ranvier.network.file import looks_like_a_model
@@ -76,8 +77,24 @@ def _recognise(context: typer.Context, order: Order) -> tuple[Kind, str]:
     if order.horizon:
         return Kind.SERIES, "this trains a forecaster, since --horizon is given"
     if not order.target and (order.lines is not None or holds_text(source.path)):
+        if order.lines is None:
+            _refuse_a_table(source.path, order.encoding)
         return Kind.CHARACTERS, f"{source.path} is read as plain text, since no --target is given"
     return Kind.TABLE, source.holding + ", and no --horizon is given" * bool(given(context, _WINDOWS))
+
+
+def _refuse_a_table(path: Path, encoding: str | None) -> None:
+    """Or forgetting --target would put a model of characters in the place of the table's."""
+    from ranvier.data.tables.reading.delimited import is_delimited
+
+    if not path.is_file():  # a pipe, which looking into would empty
+        return
+    with path.open("rb") as file:
+        if is_delimited(text_lines(file, path, encoding, "a document or table")):
+            raise ValueError(
+                f"{path} looks like a table. Name the column to predict with --target; "
+                "or to learn it as plain text, add --lines or --running."
+            )
 
 
 def _why_not_pictures(context: typer.Context, source: Source, task: Task | None, base: str | None) -> str | None:

@@ -36,8 +36,12 @@ class Kind(StrEnum):
 
 def given(context: typer.Context, names: Collection[str]) -> list[str]:
     """Those of these options that the user set, as they are typed."""
-    options = (each for each in context.command.params if each.name in names)
-    return [each.opts[0] for each in options if context.params[each.name or ""] not in (each.default, (), [])]
+    values = ((each, context.params[each.name or ""]) for each in context.command.params if each.name in names)
+    return [
+        (each.secondary_opts if value is False else each.opts)[0]
+        for each, value in values
+        if value not in (each.default, (), [])
+    ]
 
 
 def refuse_others(context: typer.Context, taken: Mapping[Kind, Collection[str]], kind: Kind, reason: str) -> None:

@@ -22,6 +22,7 @@ _SEPARATORS = "\t;,|"  # the first wins a tie, since commas also stand in number
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _DECLARATION = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)  # Excel's
 _SAMPLE_LINES = 200
+_FEWEST_ROWS_TO_TELL, _EVEN_SHARE = 5, 0.9
 _LONGEST_CELL = 10_000_000
 
 Dialect = dict[str, Any]  # arguments of csv.reader
@@ -36,6 +37,15 @@ def read_delimited(lines: Iterator[str], separator: str | None, header: bool | N
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--separator must be one character, 'tab' or 'space', and no quote, not {separator!r}.")
     return table_of_rows(_rows(chain(sample, lines), _find_dialect(sample, separator), path), _gather, header, path)
+
+
+def is_delimited(lines: Iterator[str]) -> bool:
+    """Whether nearly all of the first lines have the same number of cells, and more than one."""
+    sample = list(islice(lines, _SAMPLE_LINES))
+    widths = [len(cells) for cells in _split(sample, _find_separator(sample))]
+    if len(widths) < _FEWEST_ROWS_TO_TELL:
+        return False
+    return (usual := commonest(widths)) > 1 and widths.count(usual) >= _EVEN_SHARE * len(widths)
 
 
 def _split(sample: Sequence[str], separator: str, trim: bool = True) -> list[list[str]]:
