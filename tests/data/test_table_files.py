@@ -364,3 +364,8 @@ def test_real_files_agree_with_pandas(name, how):
     expected = pd.read_csv(SHARED / name, dtype=str, keep_default_na=False, **how)
     found = as_typed(read_table(SHARED / name))
     assert list(found.values()) == [[cell or None for cell in expected[column]] for column in expected]
+
+
+def test_a_lone_column_keeps_its_empty_cells_but_not_empty_lines(read):
+    table = read('review\n""\ngood film\n\n""\nbad plot\n""\n\n')
+    assert contents(table) == {"review": [None, "good film", None, "bad plot", None]}

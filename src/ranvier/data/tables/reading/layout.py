@@ -117,7 +117,8 @@ class _Body:
         empty = waiting = 0  # empty rows are worth a note only between others
         for row in rows:
             cells = row[1]
-            if not (cells and str(cells[0]).strip()) and not "".join(map(str, cells)).strip():
+            is_blank = not (cells and str(cells[0]).strip()) and not "".join(map(str, cells)).strip()
+            if is_blank and not (self.width == 1 and cells == [""]):  # which is a lone column's missing value
                 waiting += 1
                 continue
             if waiting:
@@ -165,7 +166,7 @@ class _Body:
             elif follows_gap or len(line.cells) < self.needed or (above and is_value(above[0])):
                 end = index
         self.footers = lines[end:]
-        return rows[:end]
+        return [row for row in rows if not self.footers or row[0] < self.footers[0].number]
 
 
 def _line(row: Row) -> Line | None:
