@@ -67,12 +67,14 @@ def test_a_survey_names_each_unreadable_file_and_finds_copies(tmp_path):
         "cut short": good[:500],
         "damaged": good[:22] + b"\0\0" + good[24:],
         "limits": good[:24] + bytes(8) + good[32:],
+        "not closed": b"RIFF\0\0\0\0" + good[8:40] + bytes(4) + good[44:],
     }
     for name, content in (bad | {"streamed": streamed}).items():
         (tmp_path / f"{name}.wav").write_bytes(content)
-    found = survey([tmp_path / f"{name}.wav" for name in ["good", *bad, "No such", "streamed"]])
-    assert (found.kept.tolist(), found.rates, found.groups.tolist()) == ([0, 7], [8000] * 2, [0, 0])
-    assert [path.stem in reason for path, reason in found.error.unreadable.items()] == [True] * 6
+    wavfile.write(tmp_path / "too large.wav", 8000, 1e40 * chirp(8000))
+    found = survey([tmp_path / f"{name}.wav" for name in ["good", *bad, "too large", "No such", "streamed"]])
+    assert (found.kept.tolist(), found.rates, found.groups.tolist()) == ([0, 9], [8000] * 2, [0, 0])
+    assert [path.stem in reason for path, reason in found.error.unreadable.items()] == [True] * 8
 
 
 def test_other_formats_are_refused_with_advice(tmp_path):

@@ -22,6 +22,7 @@ LOWEST_RATE, _HIGHEST_RATE = 1000, 1_000_000
 _WAV_EXTENSIONS = (".wav", ".wave")
 _OTHER_EXTENSIONS = (".aac", ".aif", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wma")
 _OTHER_STARTS = (b"ID3", b"\xff\xfb", b"\xff\xf3", b"fLaC", b"OggS", b"FORM", b"\x1aE\xdf\xa3")
+_HEADER_SIZE, _LOUDEST = 44, 1e37
 _UNKNOWN_SIZE = 0x7FFF0000  # a recorder that cannot go back to the header writes a size above this
 
 
@@ -78,8 +79,12 @@ def read_sound(path: PathLike) -> Sound:
         if is_named or content.startswith(_OTHER_STARTS) or content[4:8] == b"ftyp":
             raise OtherFormatError(path)
         raise ValueError(f"it starts with {content[:12]!r}, which is not WAV")
-    if content.startswith(b"RIFF") and len(content) < int.from_bytes(content[4:8], "little") < _UNKNOWN_SIZE:
-        raise ValueError("it is cut short")
+    if content.startswith(b"RIFF"):
+        size = int.from_bytes(content[4:8], "little")
+        if len(content) < size < _UNKNOWN_SIZE:
+            raise ValueError("it is cut short")
+        if size + 8 <= _HEADER_SIZE < len(content):
+            raise ValueError("its header gives no length, as when a recording is not closed. ffmpeg can rewrite it")
     try:
         with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):  # about chunks of metadata
             rate, samples = wavfile.read(io.BytesIO(content))
@@ -91,8 +96,8 @@ def read_sound(path: PathLike) -> Sound:
         raise ValueError(f"it has {rate:,} samples a second, and the limits are {LOWEST_RATE:,} and {_HIGHEST_RATE:,}")
     if not len(samples):
         raise ValueError("it has no samples")
-    if not np.isfinite(samples).all():
-        raise ValueError("it has samples that are not numbers")
+    if samples.dtype.kind == "f" and not np.abs(samples).max() < _LOUDEST:
+        raise ValueError("it has samples that are not numbers, or are far too large")
     return Sound(rate, samples.reshape(len(samples), -1))
 
 
