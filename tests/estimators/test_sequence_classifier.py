@@ -87,6 +87,13 @@ def test_gaps_are_filled_from_their_own_sequence_and_flagged():
     assert pieces.values.tolist() == [[-1, 0, 1], [-1, 0, 0], [0, 0, 1], [1, 0, 0], [0, 0, 1]]
 
 
+def test_a_glitch_does_not_flatten_its_feature():
+    clean, _, _ = encoded(X)
+    np.testing.assert_allclose(clean.deviation, np.concatenate(X).std(axis=0))
+    glitched, _, _ = encoded([*X, [[-9999, 1e30]]])
+    np.testing.assert_allclose(glitched.deviation, clean.deviation, rtol=1)
+
+
 def test_long_sequences_are_summarised_and_keep_their_pitch():
     waves = [np.sqrt(2) * np.sin(2 * np.pi * np.arange(256 * 40) / period) for period in (4, 20)]
     encoder, pieces, _ = encoded(waves)
@@ -96,7 +103,7 @@ def test_long_sequences_are_summarised_and_keep_their_pitch():
 
 
 def test_a_very_long_sequence_is_cut_into_pieces_that_lose_no_step():
-    encoder, pieces, owners = encoded([np.arange(2500), *[np.arange(5)] * 20])
+    encoder, pieces, owners = encoded([np.arange(2500), *[500 * np.arange(5)] * 20])
     assert (owners[:4].tolist(), pieces.lengths[:4].tolist()) == ([0, 0, 0, 1], [833, 833, 834, 5])
     whole = np.concatenate([pieces[row][:, 0] for row in range(3)])
     np.testing.assert_allclose(whole * encoder.deviation + encoder.mean, np.arange(2500), atol=1e-3)
@@ -105,10 +112,12 @@ def test_a_very_long_sequence_is_cut_into_pieces_that_lose_no_step():
 def test_frames_give_the_model_of_arrays_and_match_by_name():
     expected = small().fit(X, Y).predict_proba(NEW_X)
     fitted = small().fit([pd.DataFrame(steps, columns=["a", "b"], dtype="Float64") for steps in X], Y)
-    swapped = [pl.DataFrame({"b": steps[:, 1], "a": steps[:, 0]}) for steps in NEW_X]
+    swapped = [pl.DataFrame({"b": steps[:, 1], "who": "me", "a": steps[:, 0]}) for steps in NEW_X]
     np.testing.assert_allclose(fitted.predict_proba(swapped), expected, atol=1e-6)
     with pytest.raises(ValueError, match="Sequence 0 lacks the columns 'b'"):
         fitted.predict([swapped[0].drop("b")])
+    with pytest.raises(TypeError, match="Sequence 1 has times in 'at'"):
+        fitted.fit([[], pd.DataFrame({0: [1.0], "at": pd.Timestamp("2020")})], Y[:2])
 
 
 def test_weights_and_labels():
@@ -140,7 +149,8 @@ def test_a_sound_with_a_lower_rate_gets_a_note(tmp_path):
     paths = [tmp_path / f"{rate}.wav" for rate in (8000, 12_000, 44_100)]
     for path in paths:
         wavfile.write(path, int(path.stem), np.sin(np.arange(900)))
-    encoder, _, _ = encoded(paths[1:])
+    with pytest.warns(rv.DataNote, match=r"heard as at 12,000 .* 1 sound at that rate, such as .*12000.wav"):
+        encoder, _, _ = encoded(paths[1:])
     with pytest.warns(rv.DataNote, match=r"12,000 samples a second.* 1 sound with fewer, such as .*8000.wav"):
         encoder.encode(paths, np.arange(3))
 

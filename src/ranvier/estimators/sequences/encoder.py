@@ -25,7 +25,7 @@ from ranvier.ragged import Sequences
 
 _USUAL_STEPS, _USUAL_SHARE = 256, 0.9  # the stride brings this share of the sequences down to so many steps
 _MOST_STEPS = 1024  # of a piece
-_MOST_DEVIATIONS = 20
+_MOST_DEVIATIONS, _MOST_RANGES = 20, 5
 _HIGHEST_RATE = 16_000
 _HEARD_SHARE = 0.45  # of the sample rate. Converters' filters weaken what lies between this and a half
 _STATISTICS = 3  # of each block: see `_summarised`
@@ -48,11 +48,10 @@ class Encoder:
     @classmethod
     def fit(cls, sources: Sequence[Any], rows: Indices, stride: int | None) -> tuple[Encoder, Encoded]:
         """To these rows alone, which it gives encoded."""
-        rate, columns = None, columns_of(sources[rows[0]])
+        rate, columns = None, next(filter(None, (columns_of(sources[row]) for row in rows)), [])
         if are_paths(sources):
             paths = [sources[row] for row in rows]
-            # The lowest, or else a class could be told by how its files were saved.
-            rate = min(*_rates(paths), _HIGHEST_RATE)
+            rate = _common_rate(paths)
             sequences = _heard(paths, rate)
         else:
             sequences = _of_one_width([as_steps(sources[row], row, columns) for row in rows.tolist()], rows, None)
@@ -128,6 +127,19 @@ def _rates(paths: Sequence[Any]) -> list[int]:
     return found.rates
 
 
+def _common_rate(paths: Sequence[Any]) -> int:
+    """The lowest, or else a class could be told by how its files were saved."""
+    rates = np.minimum(_rates(paths), _HIGHEST_RATE)
+    if (lowest := int(rates.min())) < np.median(rates):
+        message = (
+            f"Every sound is heard as at {lowest:,} samples a second, and so loses its high tones, because of "
+            f"{counted(int(np.sum(rates == lowest)), 'sound')} at that rate, "
+            f"such as {os.fspath(paths[rates.argmin()])!r}."
+        )
+        warnings.warn(message, DataNote, stacklevel=4)
+    return lowest
+
+
 def _heard(paths: Sequence[Any], rate: int) -> list[NDArray[Any]]:
     return [log_mel(read_sound(path), _HEARD_SHARE * rate) for path in paths]
 
@@ -149,12 +161,24 @@ def _of_one_width(sequences: list[NDArray[Any]], rows: Indices, width: int | Non
 def _statistics(sequences: Sequence[NDArray[Any]]) -> tuple[list[float], list[float], list[int]]:
     """Each feature's mean and deviation, and the features that have gaps."""
     some = [steps for steps in sequences if len(steps)]
+    lows, highs = (np.array([end.reduce(steps) for steps in some], np.float64) for end in (np.fmin, np.fmax))
+    bounds = np.transpose([_plausible(*each) for each in zip(lows.T, highs.T, strict=True)])
     # Measured from the least value, so that a constant feature's deviation is exactly 0.
-    least = np.nan_to_num(np.fmin.reduce([np.fmin.reduce(steps) for steps in some], dtype=np.float64))
+    least = np.nan_to_num(np.fmin.reduce(lows)).clip(*bounds)
     counts = np.sum([np.sum(~np.isnan(steps), axis=0) for steps in some], axis=0)
-    mean = least + sum(np.nansum(steps - least, axis=0) for steps in some) / np.maximum(counts, 1)
-    variance = sum(np.nansum((steps - mean) ** 2, axis=0) for steps in some) / np.maximum(counts, 1)
+    mean = least + sum(np.nansum(steps.clip(*bounds) - least, axis=0) for steps in some) / np.maximum(counts, 1)
+    variance = sum(np.nansum((steps.clip(*bounds) - mean) ** 2, axis=0) for steps in some) / np.maximum(counts, 1)
     return mean.tolist(), np.sqrt(variance).tolist(), np.flatnonzero(counts < sum(map(len, some))).tolist()
+
+
+def _plausible(lows: NDArray[np.float64], highs: NDArray[np.float64]) -> tuple[float, float]:
+    """From each sequence's extremes in one feature. Beyond these a glitch, such as -9999, would flatten the rest."""
+    if (known := ~np.isnan(lows)).any():
+        low = np.quantile(lows[known], 1 - _USUAL_SHARE, method="higher")
+        high = np.quantile(highs[known], _USUAL_SHARE, method="lower")
+        if high > low:
+            return low - _MOST_RANGES * (high - low), high + _MOST_RANGES * (high - low)
+    return -math.inf, math.inf
 
 
 def _fill(steps: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence, Set, Sized
 from typing import Any
 
+import narwhals
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,7 +24,7 @@ def as_sources(given: Any) -> list[Any]:
             given = given[:, 0]
     if not isinstance(given, Sized) or isinstance(given, Mapping | Set | bytes) or hasattr(given, "toarray"):
         raise TypeError(f"Expected {_EXPECTED}, not a {type(given).__name__}.")
-    sources = [given[row] for row in range(len(given))]  # type: ignore[index]
+    sources: list[Any] = list(given)  # type: ignore[call-overload]
     if len({isinstance(each, str | os.PathLike) for each in sources}) > 1:
         raise TypeError(f"Expected {_EXPECTED}, not a mixture of paths and other things.")
     return sources
@@ -40,21 +41,28 @@ def columns_of(source: Any) -> list[str]:
 
 def as_steps(source: Any, row: int, columns: Sequence[str] = ()) -> NDArray[Any]:
     """(time, features), with NaN for what is missing. Steps at the end with no value at all are padding."""
-    steps = _numbers(source, row)
+    steps = _numbers(_by_name(source, row, columns) if columns and columns_of(source) else source, row)
     if steps.ndim not in (1, 2) or 0 in steps.shape[1:]:
         found = f"has the shape {steps.shape}" if steps.ndim else f"is the single value {source!r:.40}"
         raise ValueError(f"Sequence {row} {found}. Expected {_EXPECTED}.")
     steps = steps[:, None] if steps.ndim == 1 else steps
-    if columns and (names := columns_of(source)) and names != list(columns):
-        if lacking := [name for name in columns if name not in names]:
-            raise ValueError(f"Sequence {row} lacks the columns {listed(lacking)}. It has {listed(names)}.")
-        steps = steps[:, [names.index(name) for name in columns]]
     if steps.dtype.kind != "f" or (np.abs(steps) <= np.float64(_LARGEST)).all():
         return steps
     if (too_large := np.argwhere(np.abs(steps) >= np.float64(_LARGEST))).size:
         step, feature = too_large[0]
         raise ValueError(f"Sequence {row} holds {steps[step, feature]} at step {step}. Use NaN for a missing value.")
     return steps[: np.flatnonzero(~np.isnan(steps).all(axis=1)).max(initial=-1) + 1]
+
+
+def _by_name(source: Any, row: int, columns: Sequence[str]) -> Any:
+    names = columns_of(source)
+    if lacking := [name for name in columns if name not in names]:
+        raise ValueError(f"Sequence {row} lacks the columns {listed(lacking)}. It has {listed(names)}.")
+    frame = narwhals.from_native(source, eager_only=True)[:, [names.index(name) for name in columns]]
+    # As a number, a time would let the model tell the classes by when they were recorded.
+    if times := [name for name, kind in frame.schema.items() if kind.is_temporal()]:
+        raise TypeError(f"Sequence {row} has times in {listed(times)}. Leave them out: the rows give the order.")
+    return frame.to_native()
 
 
 def _numbers(source: Any, row: int) -> NDArray[Any]:
