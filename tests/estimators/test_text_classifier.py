@@ -111,6 +111,12 @@ def test_contrary_validation_rows_take_away_its_confidence(layers):
     assert model.predict_proba(texts).max(axis=1).mean() < 0.6
 
 
+def test_validation_rows_of_one_class_do_not_rule_out_the_other():
+    texts, y = liked()
+    model = rv.TextClassifier().fit(texts, y, validation=(np.array(texts)[y], y[y]))
+    assert np.array_equal(model.predict_proba(texts), rv.TextClassifier().fit(texts, y).predict_proba(texts))
+
+
 @pytest.mark.parametrize("classes", [["neg", "neutral", "pos"], [-5, 0, 70]])
 def test_labels_come_back_as_given_from_sorted_rows_and_a_class_of_one(classes):
     texts, y = liked()

@@ -103,3 +103,9 @@ def test_an_older_model_that_set_its_text_aside_still_does():
     record = ColumnEncoder.fit(as_table(frame), {"review": "ignore"}).to_record()
     dict(record["decisions"])["review"]["role"] = "text"
     assert ColumnEncoder.from_record(record).transform(frame[["delay"]]).shape == (400, 1)
+
+
+@pytest.mark.parametrize("sentence", ["ខ្ញុំចូលចិត្តភាពយន្តនេះ", "ဒီရုပ်ရှင်အရမ်းကောင်းတယ်", "གློག་བརྙན་འདི་ཡག་པོ་འདུག"])
+def test_sentences_without_spaces_are_text(sentence):
+    table = as_table({"review": [f"{sentence}{number}{sentence}" for number in range(100)]})
+    assert decide(table, None)["review"].role == "text"

@@ -127,6 +127,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         for name in ("max_words", "batch_size", "optimizer"):
             if getattr(self, name) is not None:
                 raise ValueError(f"{name} is for a network. Leave it out, or give layers, such as layers='lstm'.")
+        if held and len(np.unique(held.y)) < len(self.classes_):
+            held = None  # since biases fitted to it would rule out the classes that it lacks
         pace = pooled.Pace(course.threads, course.deadline, course.epochs or pooled.PASSES, course.progress)
         targets = pooled.targets_for(sample.y, len(self.classes_))
         scorer, scores, stopped = pooled.learn(sample.texts, targets, sample.weights, None if held else fold, pace)

@@ -22,7 +22,7 @@ from ranvier.data.tables.table import Table
 from ranvier.data.wording import counted
 
 _WORDS_IN_TEXT = 5
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{2}")  # about one word
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]{2}")  # about one word
 
 
 class Role(StrEnum):
