@@ -54,7 +54,7 @@ def mixed(values: Hashes) -> Hashes:
     """MurmurHash3's finaliser, in which each bit of a value affects every bit of the result."""
     values = (values ^ (values >> 16)) * np.uint32(0x85EBCA6B)
     values = (values ^ (values >> 13)) * np.uint32(0xC2B2AE35)
-    return values ^ (values >> 16)
+    return np.asarray(values ^ (values >> 16), np.uint32)
 
 
 def _normalised(text: str) -> str:

@@ -134,7 +134,7 @@ def _common_rate(paths: Sequence[Any]) -> int:
         message = (
             f"Every sound is heard as at {lowest:,} samples a second, and so loses its high tones, because of "
             f"{counted(int(np.sum(rates == lowest)), 'sound')} at that rate, "
-            f"such as {os.fspath(paths[rates.argmin()])!r}."
+            f"such as {os.fspath(paths[int(rates.argmin())])!r}."
         )
         warnings.warn(message, DataNote, stacklevel=4)
     return lowest

@@ -43,9 +43,9 @@ class Learned(NamedTuple):
 def targets_for(y: NDArray[Any], classes: int) -> Floats:
     """Of class numbers or, with no classes, of (rows, targets) of amounts. Of two classes only the second has one."""
     if classes:
-        return (y[:, None] == np.arange(int(classes == 2), classes)).astype(np.float32)
+        return np.asarray(y[:, None] == np.arange(int(classes == 2), classes), np.float32)
     mean, deviation = mean_and_deviation(y)
-    return ((y - mean) / np.where(deviation > 0, deviation, 1)).astype(np.float32)
+    return np.asarray((y - mean) / np.where(deviation > 0, deviation, 1), np.float32)
 
 
 def learn(texts: list[str], targets: Floats, weights: Vector, fold: Indices | None, pace: Pace) -> Learned:
