@@ -57,11 +57,18 @@ def test_memorised_text_neither_flatters_nor_misleads(given):
     assert model.predict_proba({"review": new}).max(axis=1).mean() < 0.6
 
 
-def test_copies_of_a_long_text_stay_on_one_side_of_a_split():
+def test_copies_of_a_text_stay_on_one_side_of_a_split():
     texts = [f"{text} and so on" for text in reviews(50)[0]]
     table = as_table({"review": [*texts, texts[0], "ok", "ok", None, None]})
     groups = grouping.natural_groups(table, decide(table), np.zeros(55)).groups
-    assert (groups[0], len(set(groups))) == (groups[50], 54)
+    assert (groups[0], groups[51], len(set(groups))) == (groups[50], groups[52], 53)
+
+
+def test_short_texts_are_copies_only_if_the_other_inputs_agree():
+    texts = [f"{text} and so on" for text in reviews(50)[0]]
+    table = as_table({"review": [*texts, "ok", "ok", "ok"], "price": [*np.linspace(0, 1, 50), 2.5, 2.5, 3.5]})
+    groups = grouping.natural_groups(table, decide(table), np.zeros(53)).groups
+    assert (groups[50], len(set(groups))) == (groups[51], 52)
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -59,7 +59,7 @@ def natural_groups(
     learned = [keys[name] for name, role in roles.items() if role in USED]
     copies: Keys | None
     if texts := [name for name, each in decisions.items() if each.role is Role.TEXT]:
-        copies = _copied_texts(table, texts)
+        copies = _copied_texts(table, texts, learned)
     else:
         copies = _copies([target, *learned], shuffle) if learned else None
     if copies is not None and _repeats(copies) > tolerated_copies * len(table):
@@ -197,11 +197,15 @@ def _copies(columns: list[Keys], shuffle: Indices) -> Keys | None:
     return ranks(rows).astype(np.float64) if copies > 2 * _repeats(unrelated) else None
 
 
-def _copied_texts(table: Table, names: list[str]) -> Keys:
-    """A key for each row's texts, unless they are so short that two people might write the same."""
-    numbers: dict[tuple[str, ...], int] = {}
+def _copied_texts(table: Table, names: list[str], others: list[Keys]) -> Keys:
+    """A key for each row's texts. Two people might write the same short one, so then the other inputs must agree too."""
+    numbers: dict[tuple[object, ...], int] = {}
     rows = zip(*(texts_in(Cells(table), name) for name in names), strict=True)
-    return np.array([numbers.setdefault(row, len(numbers)) if sum(map(len, row)) > _SHORT else np.nan for row in rows])
+    keys = np.full(len(table), np.nan)
+    for number, (row, rest) in enumerate(zip(rows, np.broadcast_to(_fingerprints(others), len(table)), strict=True)):
+        if length := sum(map(len, row)):
+            keys[number] = numbers.setdefault(row if length > _SHORT else (*row, rest), len(numbers))
+    return keys
 
 
 def _fingerprints(columns: Iterable[Keys]) -> NDArray[np.uint64]:
