@@ -6,14 +6,14 @@ import pytest
 
 from ranvier.data.notes import DataNote
 from ranvier.data.series.coding import Coding
-from ranvier.data.series.frames import daily_columns, table_of
+from ranvier.data.series.frames import local_columns, table_of
 from ranvier.data.series.layout import Layout
 from ranvier.data.series.readings import Readings
 from ranvier.data.series.windows import Windows
 
 
 def read(columns, time=None, series=None, known=()):
-    table = table_of(columns, daily_columns(columns))
+    table = table_of(columns, local_columns(columns))
     layout = Layout.fit(table, "y", time, series, known, None)
     return Readings.of(table, layout), layout
 
@@ -38,7 +38,7 @@ def windows_of(columns, lookback, horizon, **options):
     ("frequency", "season"),
     [
         *{"15min": 96, "h": 24, "bh": 8, "D": 7, "B": 5, "W-WED": 52, "4W": 13}.items(),
-        *{"MS": 12, "ME": 12, "QS": 4, "QE": 4, "YS": 1, "YE": 1}.items(),
+        *{"MS": 12, "ME": 12, "QS": 4, "QE": 4, "YS": 1, "YE": 1, "SMS": 24, "SME": 24}.items(),
     ],
 )
 def test_regular_times_have_no_gaps_and_go_on_as_pandas_would(frequency, season):
@@ -47,6 +47,13 @@ def test_regular_times_have_no_gaps_and_go_on_as_pandas_would(frequency, season)
     assert (np.diff(readings.steps) == 1).all()
     assert readings.timeline.season == season
     np.testing.assert_array_equal(following(readings, 20), times[130:])
+
+
+def test_opening_hours_keep_to_the_local_clock():
+    hours = pd.date_range("2024-02-01", periods=420, freq="bh", tz="America/New_York")
+    readings, _ = read(at(hours[:400]))
+    assert (np.diff(readings.steps) == 1).all()
+    np.testing.assert_array_equal(following(readings, 20), hours[400:].tz_localize(None))
 
 
 def test_a_holiday_is_a_gap_though_a_weekend_is_not():

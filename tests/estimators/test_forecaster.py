@@ -70,6 +70,23 @@ def test_a_count_goes_on_past_its_training_range():
     np.testing.assert_allclose(model.predict(daily(np.arange(5000))).y, [5000, 5001, 5002], atol=0.1)
 
 
+@pytest.mark.parametrize("shift", [-50, 1e4])
+def test_a_level_that_training_never_saw_is_kept(shift):
+    y = 50 + 10 * np.sin(2 * np.pi * np.arange(203) / 7) + NOISE[:203]
+    np.testing.assert_allclose(fit(daily(y[:200])).predict(daily(y[:200] + shift)).y, y[200:] + shift, atol=3)
+
+
+def test_growth_goes_on_compounding():
+    y = weekly_pattern(303) * 1.02 ** np.arange(303)
+    np.testing.assert_allclose(fit(daily(y[:200])).predict(daily(y[:300])).y, y[300:], rtol=0.1)
+
+
+def test_scaled_errors_do_not_depend_on_the_units_of_a_series_that_was_flat():
+    y = np.where(np.arange(200) < 170, 0, weekly_pattern(200))
+    small, large = (fit(daily(size * y)).backtest_.scores["y"].scaled_mae["last value"] for size in (1, 1000))
+    assert large == pytest.approx(small, rel=1e-4)
+
+
 def test_a_falling_amount_stops_at_zero_unless_it_has_been_negative():
     assert (fit(frame := daily(np.arange(100.0)[::-1])).predict(frame)[["y", "y_low"]] == 0).all(axis=None)
     np.testing.assert_allclose(fit(frame := daily(50 - np.arange(100))).predict(frame).y, [-50, -51, -52], atol=1e-2)
@@ -175,8 +192,28 @@ def test_the_forecast_comes_in_the_kind_of_frame_and_zone_of_the_history(model, 
     assert forecast["y"].to_list() == model.predict(shops).y.tolist()
     pd.testing.assert_frame_equal(model.predict(shops.set_index(["shop", "day"])), model.predict(shops))
     zoned = daily(weekly_pattern(88), pd.Timestamp("2024-01-02", tz="Europe/Berlin"))
-    zoned = zoned.set_index("day")
+    zoned = zoned.set_index("day").y
     assert fit(zoned).predict(zoned).day.tolist() == pd.date_range("2024-03-30", periods=3, tz="Europe/Berlin").tolist()
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    ("end", "expected"),
+    [
+        ("2024-03-29", ["2024-03-30 02:30:00+01:00", "2024-03-31 03:30:00+02:00", "2024-04-01 02:30:00+02:00"]),
+        ("2024-10-25", ["2024-10-26 02:30:00+02:00", "2024-10-27 02:30:00+02:00", "2024-10-28 02:30:00+01:00"]),
+    ],
+)
+def test_a_forecast_may_fall_on_a_time_that_the_clocks_skip_or_repeat(kind, end, expected):
+    days = pd.date_range(end=f"{end} 02:30", periods=88, tz="Europe/Berlin")
+    frame = kind({"day": [*days.to_pydatetime()], "y": weekly_pattern(88)})
+    assert [*map(str, fit(frame).predict(frame)["day"])] == expected
+
+
+def test_series_that_date_their_months_differently_are_forecast_for_the_same_months():
+    months = {name: pd.date_range("2020-01-01", periods=56, freq=name) for name in ("MS", "ME")}
+    frame = pd.concat([pd.DataFrame({"s": name, "month": each, "y": NOISE[:56]}) for name, each in months.items()])
+    assert fit(frame, series="s").predict(frame).month.dt.month.tolist() == 2 * [9, 10, 11]
 
 
 def test_the_same_bits_come_from_any_threads_a_file_and_a_pickle(model, shops, tmp_path):

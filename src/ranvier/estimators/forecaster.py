@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from ranvier import checks
 from ranvier.data.series.coding import Coding
-from ranvier.data.series.frames import daily_columns, like, table_of, with_time_index
+from ranvier.data.series.frames import like, local_columns, table_of, with_time_index
 from ranvier.data.series.layout import Layout, Names
 from ranvier.data.series.readings import Readings
 from ranvier.data.series.timeline import Timeline
@@ -78,7 +78,7 @@ class Forecaster(Estimator):
         recipe = Recipe(self.horizon, self.lookback, self.hidden, self.optimizer, self.epochs)
         # On one thread, NumPy's sums have one order.
         with self._all_or_nothing(afresh=True), threadpool_limits(1, "blas"):
-            self.local_ = daily_columns(frame := with_time_index(frame))
+            self.local_ = local_columns(frame := with_time_index(frame))
             table, threads = table_of(frame, self.local_), cores_for(self.n_jobs)
             self.layout_ = Layout.fit(table, self.target, self.time, self.series, self.known, self.roles)
             readings = Readings.of(table, self.layout_)

@@ -32,6 +32,7 @@ class Coding:
     scales: Floats  # (series, 2, targets): the mean, and the mean size of a change from one value to the next
     is_signed: tuple[bool, ...]  # whether each target was ever negative
     span: float  # of the times that decide which cycles can be learned
+    levels: tuple[tuple[float, float], ...] = ()  # each target's lowest and highest mean of a lookback, scaled
 
     @classmethod
     def fit(cls, readings: Readings, layout: Layout, span: float) -> Self:
@@ -82,7 +83,10 @@ class Coding:
         if not np.isfinite(scales).all() or (scales[:, 1] <= 0).any():
             raise ValueError("it holds a scale that is not finite and above 0")
         past, known = (Covariates.from_record(record[name]) for name in ("past", "known"))
-        return cls(past, known, labels, scales, is_signed, rebuilt(float, record["span"]))
+        levels = rebuilt(tuple[tuple[float, float], ...], record["levels"])
+        if len(levels) != len(is_signed) or not np.isfinite(levels).all():
+            raise ValueError("its levels do not match its targets")
+        return cls(past, known, labels, scales, is_signed, rebuilt(float, record["span"]), levels)
 
 
 def key_of(label: Label) -> Label:

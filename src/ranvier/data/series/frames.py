@@ -20,11 +20,14 @@ from ranvier.data.tables.table import Column, Table, Text, Typed
 from ranvier.data.tables.words import name_key
 
 _ZONED = re.compile(r"(\s*\d{4}-\d\d-\d\d[T ][\d:.]+) ?(?:Z|[-+]\d\d(?::?\d\d)?)\s*")
+_FEWER_TIMES = 0.97  # of day: an hour less in 24
 
 
 def with_time_index(frame: Any) -> Any:
     """pandas keeps a series' dates in its index, which is otherwise not read."""
-    native = narwhals.from_native(frame, pass_through=True)
+    native = narwhals.from_native(frame, pass_through=True, allow_series=True)
+    if isinstance(native, narwhals.Series):
+        return with_time_index(native.to_frame().to_native())
     if not isinstance(native, narwhals.DataFrame) or (index := narwhals.maybe_get_index(native)) is None:
         return frame
     levels = getattr(index, "levels", [index])
@@ -44,10 +47,15 @@ def wall_clocks(frame: Any) -> dict[str, Column]:
     return clocks
 
 
-def daily_columns(frame: Any) -> tuple[str, ...]:
-    """Those with a zone and only one time of day. In UTC, their steps would be uneven and their dates might differ."""
-    cells = Cells(replace(as_table(frame), columns=wall_clocks(frame)))
-    return tuple(name for name in cells.table.columns if len(np.unique(cells.readable(name, DATES) % DAY)) == 1)
+def local_columns(frame: Any) -> tuple[str, ...]:
+    """Those with a zone that keep to the local clock, as days and opening hours do. In UTC they would be uneven."""
+    table, clocks, names = as_table(frame), wall_clocks(frame), []
+    for name in clocks:
+        views = Cells(replace(table, columns=clocks)), Cells(table)
+        local, universal = (len(np.unique(cells.readable(name, DATES) % DAY)) for cells in views)
+        if local == 1 or local < _FEWER_TIMES * universal:
+            names.append(name)
+    return tuple(names)
 
 
 def table_of(frame: Any, local: Sequence[str]) -> Table:
@@ -69,9 +77,24 @@ def like(frame: Any, series: Sequence[str], rows: Indices, columns: Mapping[str,
     made |= {name: narwhals.new_series(name, values, backend=backend) for name, values in columns.items()}
     if time in own and own[time].dtype.is_temporal():
         if zone := getattr(own[time].dtype, "time_zone", None):
-            made[time] = made[time].dt.replace_time_zone(zone if is_local else "UTC").dt.convert_time_zone(zone)
+            made[time] = _zoned(_in_utc(columns[time], zone, backend) if is_local else columns[time], zone, backend)
         made[time] = made[time].cast(own[time].dtype)
     return narwhals.from_dict({name: each.to_native() for name, each in made.items()}, backend=backend).to_native()
+
+
+def _zoned(in_utc: NDArray[Any], zone: str, backend: Any) -> Any:
+    return narwhals.new_series("", in_utc, backend=backend).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+
+
+def _in_utc(local: NDArray[Any], zone: str, backend: Any) -> NDArray[Any]:
+    """Frames refuse a time that the clocks skip or repeat. Here it has the offset from before they changed."""
+
+    def offsets(in_utc: NDArray[Any]) -> Any:
+        return _zoned(in_utc, zone, backend).dt.replace_time_zone(None).to_numpy() - in_utc
+
+    before, after = (offsets(local + np.timedelta64(days, "D")) for days in (-1, 1))
+    has_changed = (offsets(local - before) != before) & (offsets(local - after) == after)
+    return np.asarray(local - np.where(has_changed, after, before))
 
 
 def _own_columns(frame: Any, table: Table) -> dict[str, Any]:

@@ -40,13 +40,14 @@ class Timeline:
     unit: Unit
     size: float
     origin: float
-    day: int = 1  # of the month, for steps of months
+    days: tuple[int, ...] = (1,)  # of the month, for ticks of months: each is a step
     weekdays: tuple[int, ...] = ()  # that are open, from 0 for Monday, if a whole number of ticks makes a day
     hours: tuple[int, ...] = ()  # likewise the day's first and last open tick
 
     def __post_init__(self) -> None:
         checks.positive("the size of a step", self.size)
-        checks.whole("the day of the month", self.day, most=_LAST_DAY)
+        for day in self.days or (0,):
+            checks.whole("the day of the month", day, most=_LAST_DAY)
         if self.weekdays and not (SECOND <= self.size <= DAY and 0 <= self.hours[0] <= self.hours[1] < DAY / self.size):
             raise ValueError("The open hours do not fit in a day.")
 
@@ -66,14 +67,16 @@ class Timeline:
         ):
             days = _day_of_month(times)
             day = _LAST_DAY if days.min() >= 26 and np.ptp(days) else int(_commonest(days))
-            return cls(Unit.MONTH, _commonest(months[months > 0]), float(_months(times).min()), day)
+            return cls(Unit.MONTH, _commonest(months[months > 0]), float(_months(times).min()), (day,))
+        if days_of_month := _several_a_month(times, intervals):
+            return cls(Unit.MONTH, 1.0, float(_months(times).min()), days_of_month)
         size = _usual(intervals)
         origin = _MONDAY + _commonest((times - _MONDAY) % size)
         if size < SECOND or DAY % size or np.ptp(times) < _WEEKS_TO_SEE_CLOSURES * WEEK:
             return cls(Unit.MICROSECOND, size, origin)
         days, ticks = np.divmod(np.floor((times - origin) / size + 0.5).astype(np.intp), int(DAY / size))
         hours = _usually_open(ticks)
-        return cls(Unit.MICROSECOND, size, origin, 1, _usually_open(days % 7), (hours[0], hours[-1]))
+        return cls(Unit.MICROSECOND, size, origin, (1,), _usually_open(days % 7), (hours[0], hours[-1]))
 
     @cached_property
     def _open(self) -> tuple[Indices, int]:
@@ -88,17 +91,21 @@ class Timeline:
     def steps(self, times: Floats) -> Indices:
         """The nearest to each time. A time when the series is closed counts as the last step before it."""
         places = _months(times) if self.unit is Unit.MONTH else times
+        ticks = np.floor((places - self.origin) / self.size + 0.5).astype(np.intp)
+        if self.unit is Unit.MONTH:
+            return np.asarray(ticks * len(self.days) + abs(_day_of_month(times)[:, None] - self.days).argmin(axis=1))
         open_ticks, cycle = self._open
-        cycles, ticks = np.divmod(np.floor((places - self.origin) / self.size + 0.5).astype(np.intp), cycle)
+        cycles, ticks = np.divmod(ticks, cycle)
         return np.asarray(cycles * len(open_ticks) + open_ticks.searchsorted(ticks, "right") - 1)
 
     def times(self, steps: Indices) -> Floats:
+        if self.unit is Unit.MONTH:
+            ticks, ranks = np.divmod(steps, len(self.days))
+            months, days = self.origin + self.size * ticks, np.take(self.days, ranks)
+            return np.asarray(np.minimum(month_starts(months) + (days - 1) * DAY, month_starts(months + 1) - DAY))
         open_ticks, cycle = self._open
         cycles, ranks = np.divmod(steps, len(open_ticks))
-        places: Floats = self.origin + self.size * (cycles * cycle + open_ticks[ranks])
-        if self.unit is not Unit.MONTH:
-            return places
-        return np.minimum(month_starts(places) + (self.day - 1) * DAY, month_starts(places + 1) - DAY)
+        return np.asarray(self.origin + self.size * (cycles * cycle + open_ticks[ranks]))
 
     def values(self, times: Floats) -> NDArray[Any]:
         """As dates, whole numbers or fractions."""
@@ -112,7 +119,7 @@ class Timeline:
     @property
     def duration(self) -> float:
         """Of a step, in microseconds; 0 if times are plain numbers."""
-        return self.size * {Unit.NUMBER: 0, Unit.MICROSECOND: 1, Unit.MONTH: MONTH}[self.unit]
+        return self.size * {Unit.NUMBER: 0, Unit.MICROSECOND: 1, Unit.MONTH: MONTH / len(self.days)}[self.unit]
 
     @property
     def season(self) -> int:
@@ -126,6 +133,8 @@ class Timeline:
     def __str__(self) -> str:
         if self.unit is Unit.NUMBER:
             return f"steps of {self.size:g}"
+        if len(self.days) > 1:
+            return f"{len(self.days)} steps a month"
         units = ((name, round(self.duration / length, 6)) for name, length in _UNITS.items())
         name, count = next((each for each in units if each[1] and not each[1] % 1), ("second", self.size / SECOND))
         week = f", {len(self.weekdays)} days a week" if 0 < len(self.weekdays) < 7 else ""
@@ -147,6 +156,13 @@ def _months(times: Floats) -> Floats:
 
 def _day_of_month(times: Floats) -> Floats:
     return (times - month_starts(_months(times))) // DAY + 1
+
+
+def _several_a_month(times: Floats, intervals: Floats) -> tuple[int, ...]:
+    """The days, if every row is on one of two or three, such as the 15th and the last."""
+    days = np.unique(np.where(_day_of_month(times + DAY) == 1, _LAST_DAY, _day_of_month(times)))
+    are_steps = len(days) in (2, 3) and np.ptp(times) > 3 * MONTH and round(MONTH / np.median(intervals)) == len(days)
+    return tuple(map(int, days)) if are_steps else ()
 
 
 def _commonest(values: Floats) -> float:

@@ -49,6 +49,7 @@ class Windows:
     ) -> None:
         """`extents` are each series' first and last step. The `future` must lie within them."""
         self.lookback, self.horizon, self.scales, self.is_signed = lookback, horizon, scales, coding.is_signed
+        self.levels = coding.levels
         first, last = extents
         lengths = np.where(last < first, 0, last - first + 1 + horizon)
         self._shifts = lengths.cumsum() - lengths - first
@@ -84,6 +85,7 @@ class Windows:
         ends = np.cumsum([part.shape[1] for part in parts])
         self.channels, self.width = Channels(*np.split(np.arange(ends[-1]), ends[:-1])), int(ends[-1])
         self._filled, self._gaps = parts[:2]
+        self._are_negative = spread(np.sign(readings.targets)) < 0
         self.x = _sliding(np.pad(np.hstack(parts, dtype=np.float32), [(lookback - 1, 0), (0, 0)]), lookback)
         self.y = _sliding(
             np.pad(np.nan_to_num(targets[1:], nan=ABSENT), [(0, horizon), (0, 0)], constant_values=ABSENT), horizon
@@ -111,6 +113,16 @@ class Windows:
         y = self.y[places]
         return np.where(y == np.float32(ABSENT), np.nan, y.astype(np.float64))
 
+    def means(self, places: Indices) -> Floats:
+        """(places, targets): of each lookback."""
+        lookbacks = sliding_window_view(self._filled, self.lookback, axis=0)
+        return np.asarray(lookbacks[places - self.lookback + 1].mean(axis=2, dtype=np.float64))
+
+    def excess(self, places: Indices) -> Floats:
+        """(places, targets): how far each lookback lies beyond those of training. Models read it without that."""
+        means = self.means(places)
+        return means - means.clip(*np.transpose(self.levels)) if self.levels else np.zeros_like(means)
+
     def unrest(self, places: Indices) -> Floats:
         """(places, targets): the mean size of a change within each lookback. It is about 1 in training."""
         totals = abs(np.diff(self._filled, axis=0, prepend=0)).cumsum(axis=0, dtype=np.float64)
@@ -119,14 +131,17 @@ class Windows:
 
     def values_in(self, places: Indices) -> Indices:
         """(places, targets): how many each lookback has."""
-        counts = np.pad((self._gaps == 0).cumsum(axis=0), [(1, 0), (0, 0)])
+        return self._count(self._gaps == 0, places)
+
+    def _count(self, flags: NDArray[np.bool_], places: Indices) -> Indices:
+        counts = np.pad(flags.cumsum(axis=0), [(1, 0), (0, 0)])
         return np.asarray(counts[places + 1] - counts[places + 1 - self.lookback])
 
     def restored(self, places: Indices, scaled: Floats) -> Floats:
         """(places, horizon, targets), in the targets' units. One that has never been negative does not become so."""
         centres, changes = self.scales[self.series[places], :, None].swapaxes(0, 1)
         values = scaled.reshape(len(places), self.horizon, -1) * changes + centres
-        has_turned = self._filled[places, None] * changes + centres < -1e-3 * changes
+        has_turned = self._count(self._are_negative, places)[:, None] > 0
         return np.asarray(np.where(has_turned | self.is_signed, values, values.clip(0)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ranvier.data.rows import Indices
+from ranvier.data.series.coding import scales_of
 from ranvier.data.series.readings import Label, Readings
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
@@ -29,7 +30,7 @@ class Score(NamedTuple):
     series: Label | None  # None for all of them together
     values: int  # that were forecast and then observed
     mae: dict[str, float]  # of the network and of each baseline
-    scaled_mae: dict[str, float]  # over the mean size of a change in training, and averaged over the series
+    scaled_mae: dict[str, float]  # over the mean size of a change, and averaged over the series
     coverage: float  # the share of values within the 90% bounds
 
     @property
@@ -83,10 +84,10 @@ def compare(
     sums = np.isfinite(truth).sum(axis=1), is_inside.sum(axis=1), *errors.values()
 
     backtest = Backtest(readings.timeline.spell(windows.steps[places].min() + 1), len(places), {}, {}, [])
-    for number, target in enumerate(targets):
+    # Over every row, since a series that was flat in training has no scale there, and would outweigh the rest.
+    for number, (target, scales) in enumerate(zip(targets, scales_of(readings)[:, 1].T, strict=True)):
         tally = np.array([np.bincount(series, each[:, number], len(readings.labels)) for each in sums], float)
         if len(scored := np.flatnonzero(tally[0])):
-            scales = windows.scales[:, 1, number]
             for each in scored:
                 backtest.by_series.append(
                     _score(target, readings.labels[each], errors, tally[:, [each]], scales[[each]])

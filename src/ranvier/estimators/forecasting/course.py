@@ -7,7 +7,7 @@ forecasts of the rest are the backtest, on which nothing about it was chosen. Th
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import NamedTuple
 
@@ -84,6 +84,8 @@ class Course:
         coding = Coding.fit(readings, self.layout, span)
         windows = windows_of(readings, coding, lookback, self.recipe.horizon)
         _require(windows.origins, windows)
+        means = np.concatenate([windows.means(some) for some in windows.pieces(windows.origins)])
+        coding = replace(coding, levels=tuple((float(each.min()), float(each.max())) for each in means.T))
         inputs = Inputs.of(windows)
         network = self.recipe.network(windows, len(inputs.source), self.seed)
         return Model(coding, network, lookback, windows.horizon), Regression(windows, inputs, readings.timeline.season)

@@ -66,13 +66,15 @@ class Inputs(NamedTuple):
         group = np.concatenate([np.full(len(places), group) for group, places in parts])
         return cls(source, anchor[source], is_target[source] & (group != Group.LEVEL), group)
 
-    def read(self, windows: Windows, places: Indices) -> tuple[Floats, Floats]:
-        """The inputs, and for each output its target's last value."""
+    def read(self, windows: Windows, places: Indices) -> tuple[Floats, Floats, Floats]:
+        """The inputs, for each output its target's last value, and the excess that was taken off the levels."""
         x = windows.x[places[:, None], self.source].astype(np.float64)
         targets = len(windows.channels.targets)
         lags = x[:, : windows.lookback * targets].reshape(len(x), -1, targets)
         lags[:, 1:] -= lags[:, :1].copy()
-        return x, np.tile(x[:, :targets], windows.horizon)
+        last, excess = np.tile(x[:, :targets], windows.horizon), windows.excess(places)
+        x[:, :targets] -= excess
+        return x, last, excess
 
 
 def anchors(windows: Windows) -> tuple[Indices, NDArray[np.bool_]]:

@@ -12,6 +12,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ranvier.data.rows import Indices
 from ranvier.data.series.windows import Windows
@@ -68,8 +69,14 @@ def rules(windows: Windows, inputs: Inputs, season: int) -> dict[str, Floats]:
     }
 
 
-def forecast(line: Floats, x: Floats, last: Floats) -> Floats:
-    return np.asarray(last + x @ line[:-1] + line[-1])
+def forecast(line: Floats, x: Floats, last: Floats, excess: Floats) -> Floats:
+    return np.asarray(last + x @ line[:-1] + line[-1] + growth(line, excess))
+
+
+def growth(slopes: NDArray[np.floating], excess: Floats) -> Floats:
+    """Beyond the levels of training, a target's slope on its own level holds if it compounds, and not if it reverts."""
+    outputs, targets = np.arange(slopes.shape[1]), excess.shape[1]
+    return np.asarray(excess[:, outputs % targets] * slopes[outputs % targets, outputs].clip(0))
 
 
 class Regression:
@@ -93,8 +100,8 @@ class Regression:
     def _pieces(self, line: Floats, most: int) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Inputs, changes, and the root mean square by which the line misses each window's."""
         for places in self.windows.pieces(thinned(self._places, most)):
-            x, last = self.inputs.read(self.windows, places)
-            guess = forecast(line, x, last)
+            x, last, excess = self.inputs.read(self.windows, places)
+            guess = forecast(line, x, last, excess)
             misses = self.windows.truth(places) - guess
             yield x, guess + np.nan_to_num(misses) - last, np.sqrt(np.nanmean(misses**2, axis=1))
 

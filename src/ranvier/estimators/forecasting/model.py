@@ -14,7 +14,7 @@ from ranvier.data.series.readings import Readings
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
 from ranvier.estimators.forecasting.inputs import anchors
-from ranvier.estimators.forecasting.lines import Regression, forecast, thinned
+from ranvier.estimators.forecasting.lines import Regression, forecast, growth, thinned
 from ranvier.network import Network
 
 _SAMPLE = 500
@@ -31,8 +31,13 @@ class Model(NamedTuple):
 
     def forecast(self, windows: Windows, places: Indices, threads: int) -> Floats:
         """Scaled."""
-        pieces = [self.network.predict(windows.x[some], threads=threads) for some in windows.pieces(places)]
-        return np.concatenate(pieces, dtype=np.float64)
+        pieces, slopes = [], self.network.weights["lookback_1.slopes"]
+        for some in windows.pieces(places):
+            x, excess = windows.x[some], windows.excess(some)
+            x.reshape(len(x), self.lookback, -1)[:, :, windows.channels.targets] -= excess[:, None]
+            beyond = np.tile(excess, self.horizon) + growth(slopes, excess)
+            pieces.append(self.network.predict(x, threads=threads) + beyond)
+        return np.concatenate(pieces)
 
     def start_from(self, line: Floats, regression: Regression) -> None:
         """Fix the line, and scale the layers' inputs and outputs to what it leaves them."""

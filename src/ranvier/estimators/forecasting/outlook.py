@@ -14,6 +14,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.series.coding import key_of
 from ranvier.data.series.layout import Layout, option
 from ranvier.data.series.readings import Readings
+from ranvier.data.series.timeline import DAY, Unit
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
 from ranvier.data.tables.table import Table
@@ -80,7 +81,10 @@ def outlook(model: Model, layout: Layout, history: Readings, future: Table | Non
     ends = history.series.searchsorted(kept, "right") - 1
     # A series may keep its own weekday or hour.
     latest, earlier = (history.times[rows] - timeline.times(history.steps[rows]) for rows in (ends, ends - 1))
-    times = timeline.times(origin + 1 + np.arange(horizon)) + np.where(latest == earlier, latest, 0)[:, None]
+    offsets = np.where(latest == earlier, latest, 0)
+    if timeline.unit is Unit.MONTH:  # where a number of days could reach into another month
+        offsets %= DAY
+    times = timeline.times(origin + 1 + np.arange(horizon)) + offsets[:, None]
     return Outlook(windows, places, history.table.row_numbers[ends], times)
 
 

@@ -22,8 +22,8 @@ class TrackRecord:
 
     def try_lines(self, regression: Regression, period: Period) -> None:
         places = thinned(period.places, _MOST_VALUES // period.windows.y.shape[1] + 1)
-        (x, last), truth = regression.inputs.read(period.windows, places), period.windows.truth(places)
-        self._of_lines += [np.nansum(abs(forecast(regression.line(each), x, last) - truth), 0) for each in CANDIDATES]
+        read, truth = regression.inputs.read(period.windows, places), period.windows.truth(places)
+        self._of_lines += [np.nansum(abs(forecast(regression.line(each), *read) - truth), 0) for each in CANDIDATES]
 
     def try_trusts(self, plain: Floats, full: Floats, truth: Floats) -> None:
         """Given the forecasts without the layers, and with all that they add."""
