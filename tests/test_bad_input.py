@@ -139,7 +139,7 @@ BAD_DEFINITIONS = [
     (lambda: build(optimizer=rv.Adam), "Add parentheses: Adam()"),
     (lambda: build(loss=rv.Huber), "Add parentheses: Huber()"),
     (lambda: build([rv.Residual(rv.Dense(4))]), "End it with Dense(5)"),
-    (lambda: build(input_shape=(28, 28)), "Put Flatten()"),
+    (lambda: build(input_shape=(28, 28, 1)), "Put Flatten()"),
     (lambda: build(loss="crossentropy"), "Did you mean 'cross_entropy'?"),
     (lambda: build(loss="cross_entropy"), "binary_cross_entropy"),
     (lambda: build([rv.Dense(3, "sigmoid")], loss="cross_entropy"), "Leave out the last activation"),

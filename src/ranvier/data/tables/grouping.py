@@ -198,7 +198,7 @@ def _copies(columns: list[Keys], shuffle: Indices) -> Keys | None:
 
 
 def _copied_texts(table: Table, names: list[str], others: list[Keys]) -> Keys:
-    """A key for each row's texts. Two people might write the same short one, so then the other inputs must agree too."""
+    """A key for each row's texts. Two people might write the same short one, so then the other inputs count too."""
     numbers: dict[tuple[object, ...], int] = {}
     rows = zip(*(texts_in(Cells(table), name) for name in names), strict=True)
     keys = np.full(len(table), np.nan)
