@@ -2,9 +2,10 @@
 
 import struct
 
+import numpy as np
 import pytest
 from internals import cross_compile, override, record_programs
-from support import fit, normal
+from support import fit
 
 import ranvier as rv
 from ranvier import ops
@@ -16,9 +17,11 @@ def every_op(x):
 
 def training_step(monkeypatch, vectors):
     programs = record_programs(monkeypatch)
-    layers = [rv.Dense(16, every_op), rv.BatchNorm(), rv.Dropout(0.1), rv.Dense(3)]
+    sequence = [rv.Embedding(20, 32), rv.Conv1D(32, 3, padding="same"), rv.MaxPool1D(), rv.LSTM(9)]
+    layers = [*sequence, rv.Dense(16, every_op), rv.BatchNorm(), rv.Dropout(0.1), rv.Dense(3)]
     with override(vectors=vectors):
-        fit(rv.Network(layers, 9, "cross_entropy", rv.Adam(clip_norm=1)), normal(4, 9).astype(float), [0, 1, 2, 0], 1)
+        net = rv.Network(layers, (24, 1), "cross_entropy", rv.Adam(clip_norm=1))
+        fit(net, np.ones((4, 24)), [0, 1, 2, 0], 1)
     return programs[-1]
 
 
