@@ -14,7 +14,7 @@ from ranvier.data.tasks import Decision
 from ranvier.files import check_writable
 from ranvier.network.history import StopReason
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS: dict[StopReason, str] = {
     "patience": "; stopped when it no longer improved",
     "target": "; stopped at the accuracy asked for",
@@ -35,7 +35,7 @@ NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set
 
 
 def printable(text: str) -> str:
-    """A file's name may hold codes that a terminal would obey, or bytes that are not text."""
+    """A file's name may hold codes that a terminal would obey or reorder the line by, or bytes that are not text."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
