@@ -20,6 +20,7 @@ _TAKEN = {
     Kind.SOUNDS: ("metric", "positive", "skip_unreadable"),
     Kind.CHARACTERS: ("encoding",),
     Kind.SERIES: options.READING,
+    Kind.TEXTS: ("target", "role", "metric", "positive", *options.READING_WORDS),
 }
 
 
@@ -30,6 +31,7 @@ def evaluate(
     target: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="The true answers, if not named as in training.")
     ] = None,
+    role: options.TextRole = None,
     as_json: options.AsJson = False,
     metric: options.MetricName = None,
     positive: options.Positive = None,
@@ -74,6 +76,10 @@ def evaluate(
             from ranvier.cli.series.evaluate import evaluate_series
 
             result = evaluate_series(loaded, data, reading())
+        case Kind.TEXTS:
+            from ranvier.cli.texts import evaluate_texts
+
+            result = evaluate_texts(loaded, data, reading(), target or (), role, metric, positive)
         case Kind.TABLE:
             from ranvier.cli.tables.evaluate import evaluate_table
 

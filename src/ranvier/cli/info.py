@@ -21,6 +21,7 @@ _DESCRIBERS = {
     Kind.SOUNDS: "ranvier.cli.sounds.classifier:describe_sounds",
     Kind.CHARACTERS: "ranvier.cli.characters.model:describe_characters",
     Kind.SERIES: "ranvier.cli.series.info:describe_forecaster",
+    Kind.TEXTS: "ranvier.cli.texts:describe_texts",
 }
 
 

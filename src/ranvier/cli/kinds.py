@@ -14,6 +14,7 @@ class Kind(StrEnum):
     SOUNDS = "sounds"
     CHARACTERS = "plain text"
     SERIES = "time series"
+    TEXTS = "classifiers of texts"
 
     @classmethod
     def of_model(cls, model: object) -> "Kind":
@@ -25,12 +26,17 @@ class Kind(StrEnum):
             "SequenceClassifier": cls.SOUNDS,
             "CharModel": cls.CHARACTERS,
             "Forecaster": cls.SERIES,
+            "TextClassifier": cls.TEXTS,
         }
         return named.get(type(model).__name__, cls.TABLE)
 
     @property
     def model(self) -> str:
-        named = {Kind.AUTOENCODER: "an autoencoder", Kind.SOUNDS: "a model of sounds or sequences"}
+        named = {
+            Kind.AUTOENCODER: "an autoencoder",
+            Kind.SOUNDS: "a model of sounds or sequences",
+            Kind.TEXTS: "a classifier of texts",
+        }
         return named.get(self, f"a model of {self}")
 
 

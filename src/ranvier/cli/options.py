@@ -9,7 +9,8 @@ import typer
 if TYPE_CHECKING:
     from ranvier.data.tables.reading import ReadOptions
 
-READING = ("header", "separator", "encoding", "sheet", "decimal", "dates", "missing")
+READING_WORDS = ("header", "separator", "encoding", "sheet", "missing")
+READING = (*READING_WORDS, "decimal", "dates")
 
 
 class DateOrder(StrEnum):
@@ -41,6 +42,9 @@ CsvPath = Annotated[
 ]
 Coverage = Annotated[
     float | None, typer.Option(metavar="SHARE", help="Of the intervals of a quantity. By default 0.9.")
+]
+TextRole = Annotated[
+    str | None, typer.Option(metavar="COLUMN=text", help="The column that a classifier of texts reads.")
 ]
 Verbatim = Annotated[
     bool, typer.Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")

@@ -1,5 +1,6 @@
 """ranvier predict"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ _TAKEN = {
     Kind.PICTURES: ("skip_unreadable",),
     Kind.SOUNDS: ("skip_unreadable",),
     Kind.CHARACTERS: ("encoding",),
+    Kind.TEXTS: ("keep", "role", *options.READING_WORDS),
 }
 _REFUSALS = {
     Kind.AUTOENCODER: "which predicts nothing. It works with generate and evaluate",
@@ -34,6 +36,7 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column too, or several: a,b.")
     ] = None,
+    role: options.TextRole = None,
     coverage: options.Coverage = None,
     verbatim: options.Verbatim = False,
     header: options.Header = None,
@@ -58,6 +61,7 @@ def predict(
         source.refuse_for(kind, reason)
     if len(data) > 1 and not takes_many:
         raise ValueError(f"{reason}, which takes one file at a time, not {len(data):,}.")
+    reading = partial(options.read_options, header, separator, encoding, sheet, decimal, dates, missing)
     match kind:
         case Kind.ARRAYS:
             columns = predict_arrays(loaded, source)
@@ -73,9 +77,12 @@ def predict(
             from ranvier.cli.characters.model import predict_characters
 
             columns = predict_characters(loaded, source.path, encoding)
+        case Kind.TEXTS:
+            from ranvier.cli.texts import predict_texts
+
+            columns = predict_texts(loaded, source.path, reading(), keep or (), role)
         case _:
             from ranvier.cli.tables.predict import predict_table
 
-            reading = options.read_options(header, separator, encoding, sheet, decimal, dates, missing)
-            columns = predict_table(loaded, source.path, reading, keep or (), coverage)
+            columns = predict_table(loaded, source.path, reading(), keep or (), coverage)
     write_csv(columns, output, verbatim)

@@ -23,6 +23,7 @@ _READ_BY = {
     Kind.SOUNDS: [Kind.SOUNDS, Kind.ARRAYS],
     Kind.CHARACTERS: [Kind.TABLE],
     Kind.SERIES: [Kind.TABLE],
+    Kind.TEXTS: [Kind.TABLE],
 }
 _HOLDINGS = {
     Kind.TABLE: "is a table",

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ranvier.assessment.ngrams import ngram_losses
-from ranvier.cli.characters.reading import read_text
+from ranvier.cli.characters.reading import read_lines, read_text
 from ranvier.cli.output import Result
 from ranvier.cli.spreadsheet import Field
 from ranvier.data.text.characters import Spans, divided
@@ -50,11 +48,8 @@ def evaluate_characters(model: CharModel, data: Path, encoding: str | None) -> R
 
 
 def predict_characters(model: CharModel, data: Path, encoding: str | None) -> list[Field]:
-    """Each line that is not blank, with its number and its loss."""
-    lines = read_text(data, encoding).split("\n")
-    filled = np.flatnonzero([bool(line.strip()) for line in lines])
-    losses = model.losses([lines[number] for number in filled])
-    return [Field("line", filled + 1, digits=10), Field("text", filled, lines), Field("loss", losses)]
+    lines, fields = read_lines(data, encoding)
+    return [*fields, Field("loss", model.losses(lines))]
 
 
 def describe_characters(model: CharModel) -> Result:

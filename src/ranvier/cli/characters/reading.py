@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from ranvier.cli.spreadsheet import Field
 from ranvier.data.text_files import text_lines
 
 _ENDINGS = (".txt", ".text", ".md")
@@ -23,3 +26,10 @@ def read_text(path: Path, encoding: str | None) -> str:
     if not text.strip():
         raise ValueError(f"{path} is empty or blank.")
     return text
+
+
+def read_lines(path: Path, encoding: str | None) -> tuple[list[str], list[Field]]:
+    """Those that are not blank, and columns with their numbers and text."""
+    lines = read_text(path, encoding).split("\n")
+    filled = np.flatnonzero([bool(line.strip()) for line in lines])
+    return [lines[number] for number in filled], [Field("line", filled + 1, digits=10), Field("text", filled, lines)]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ranvier.assessment.trial import Estimator, Examiner
+from ranvier.assessment.answers import Answers
+from ranvier.assessment.trial import Cases, Estimator, Examiner
 from ranvier.cli.criteria import find_metric, find_positive
 from ranvier.cli.output import Result
 from ranvier.cli.scores import scorecard
@@ -14,6 +15,7 @@ from ranvier.cli.tables.request import find_columns
 from ranvier.data.tables.reading import ReadOptions
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Target
+from ranvier.data.targets import Label
 from ranvier.data.wording import counted, listed
 from ranvier.estimators import TableClassifier
 
@@ -36,11 +38,14 @@ def evaluate_table(
     if outputs != len(names):
         raise ValueError(f"The model predicts {counted(outputs, 'target')}, but {listed(names)} is {len(names)}.")
     examiner = Examiner(target, find_positive(target, truth.y, positive or form.memo.positive))
-    chief = find_metric(target, truth.y, metric or form.memo.metric)
-    trivial = examiner.marked(examiner.trivial(cases, len(cases)), cases)
-    entrants, where = {"": examiner.answers(model, cases), "baseline_": trivial}, f"all {counted(len(cases), 'row')}"
-    card = scorecard(target, chief, entrants, cases.sample, where, truth.unknown)
-    return Result({"task": target.task, "target": names, "scored_on": "all"}, []).then(card)
+    return score_cases(examiner, examiner.answers(model, cases), cases, metric or form.memo.metric, truth.unknown)
+
+
+def score_cases(examiner: Examiner, answers: Answers, cases: Cases, metric: str | None, unknown: list[Label]) -> Result:
+    target, trivial = examiner.target, examiner.marked(examiner.trivial(cases, len(cases)), cases)
+    entrants, where = {"": answers, "baseline_": trivial}, f"all {counted(len(cases), 'row')}"
+    card = scorecard(target, find_metric(target, cases.y, metric), entrants, cases.sample, where, unknown)
+    return Result({"task": target.task, "target": target.names, "scored_on": "all"}, []).then(card)
 
 
 def _only_other_column(form: Form, table: Table) -> tuple[str, ...]:

@@ -5,14 +5,10 @@ from ranvier.cli.output import Result
 from ranvier.cli.tables.form import Form
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted, listed
-from ranvier.estimators import Perceptron, TableClassifier, TextClassifier
+from ranvier.estimators import Perceptron, TableClassifier
 
 
-def describe_estimator(model: Estimator | Perceptron | TextClassifier) -> Result:
-    if isinstance(model, TextClassifier):
-        parameters = model.scorer_.weights.size if model.layers is None else model.network_.n_parameters
-        summary = {"task": Task.CLASSIFICATION, "classes": model.classes_.tolist(), "parameters": parameters}
-        return Result(summary, [f"A classifier of texts, with {parameters:,} parameters"])
+def describe_estimator(model: Estimator | Perceptron) -> Result:
     if isinstance(model, Perceptron):
         inputs, parameters = model.n_features_in_, model.coef_.size + model.intercept_.size
         summary = {"task": Task.CLASSIFICATION, "classes": model.classes_.tolist(), "parameters": parameters}
