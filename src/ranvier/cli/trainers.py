@@ -43,7 +43,7 @@ class Order(SimpleNamespace):
         )
 
     def reading(self) -> "ReadOptions":
-        return options.read_options(*(getattr(self, name) for name in options.READING))
+        return options.read_options(**{name: getattr(self, name) for name in options.READING})
 
     def for_folders(self) -> FolderRequest:
         return FolderRequest(
