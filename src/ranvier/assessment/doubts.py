@@ -15,7 +15,11 @@ def is_near_chance(answers: Classified, sample: Sample, seed: int) -> bool:
     if score is None or score >= _FLAWLESS:
         return False
     low, _ = interval(ROC_AUC, answers, sample, seed) or (score, score)
-    return score < _NEAR_CHANCE_AUC or low <= 0.5
+    return _could_be_chance(score, low)
+
+
+def _could_be_chance(auc: float, low: float) -> bool:
+    return auc < _NEAR_CHANCE_AUC or low <= 0.5
 
 
 def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> dict[str, str]:
@@ -26,9 +30,9 @@ def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> d
     learned = metric(on_training, training.weights)
     if score is None or rival is None or learned is None or score >= _FLAWLESS:
         return {}
-    _, high = interval(metric, model, sample, seed) or (score, score)
+    low, high = interval(metric, model, sample, seed) or (score, score)
     if isinstance(model, Classified):
-        is_useless = is_near_chance(model, sample, seed)
+        is_useless = _could_be_chance(score, low)
     else:
         is_useless = 1 - score > _NEAR_BASELINE_ERROR**2 * (1 - (metric(trivial, sample.weights) or 0))
     found = {}
