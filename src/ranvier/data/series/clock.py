@@ -65,11 +65,11 @@ class Clock:
                 f"{listed(names)} do not make one time. Give a date and a time of day, or columns such as "
                 "year, month, day and hour."
             )
-        styles = (
-            survey(cells, *each).style
-            for each in zip(names, (DATES if p is Part.DATE else NUMBERS for p in parts), strict=True)
+        hands = (
+            Hand(name, part, survey(cells, name, DATES if part is Part.DATE else NUMBERS).style)
+            for name, part in zip(names, parts, strict=True)
         )
-        return cls(tuple(map(Hand, names, parts, styles)))
+        return cls(tuple(hands))
 
     @property
     def columns(self) -> list[str]:

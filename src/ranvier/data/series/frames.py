@@ -37,7 +37,11 @@ def with_time_index(frame: Any) -> Any:
 
 def wall_clocks(frame: Any) -> dict[str, Column]:
     """The columns whose times have a zone, as a local clock showed them."""
-    table, clocks = as_table(frame), dict[str, Column]()
+    return _wall_clocks(frame, as_table(frame))
+
+
+def _wall_clocks(frame: Any, table: Table) -> dict[str, Column]:
+    clocks: dict[str, Column] = {}
     for name, column in table.columns.items():
         if isinstance(column, Text) and any(map(_ZONED.fullmatch, column.spellings[:3])):
             clocks[name] = Text([_ZONED.sub(r"\1", text) for text in column.spellings], column.codes)
@@ -49,7 +53,8 @@ def wall_clocks(frame: Any) -> dict[str, Column]:
 
 def local_columns(frame: Any) -> tuple[str, ...]:
     """Those with a zone that keep to the local clock, as days and opening hours do. In UTC they would be uneven."""
-    table, clocks, names = as_table(frame), wall_clocks(frame), []
+    table = as_table(frame)
+    clocks, names = _wall_clocks(frame, table), []
     for name in clocks:
         views = Cells(replace(table, columns=clocks)), Cells(table)
         local, universal = (len(np.unique(cells.readable(name, DATES) % DAY)) for cells in views)
@@ -61,7 +66,8 @@ def local_columns(frame: Any) -> tuple[str, ...]:
 def table_of(frame: Any, local: Sequence[str]) -> Table:
     """Times with a zone are in UTC, except in the `local` columns."""
     table, keys = as_table(frame), set(map(name_key, local))
-    clocks = {name: each for name, each in wall_clocks(frame).items() if name_key(name) in keys} if local else {}
+    zoned = _wall_clocks(frame, table) if local else {}
+    clocks = {name: each for name, each in zoned.items() if name_key(name) in keys}
     return replace(table, columns={**table.columns, **clocks})
 
 
