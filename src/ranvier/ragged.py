@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 class Sequences:
     """Sequence i is `values[starts[i] : starts[i] + lengths[i]]`. By default each starts where the last one ends.
 
-    They may overlap, as the windows of a long series do, and `values` is never copied.
+    They may overlap, as the windows of a long series do, so those need no copy of `values`.
     """
 
     def __init__(self, values: ArrayLike, lengths: ArrayLike, starts: ArrayLike | None = None) -> None:

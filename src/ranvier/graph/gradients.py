@@ -68,34 +68,31 @@ def _pull_back(node: Node, position: int, gradient: Node) -> Node | None:
             return share if operand.extent == node.extent else _added_up(broadcast(share, node), operand)
         case Reduce(how=how):
             return gradient if how == "sum" else None
+    gradient = broadcast(gradient, node)  # only the two kinds above can take one that is smaller
+    match node:
         case Product(form=Form.PLAIN, operands=(x, weight)):
-            gradient = broadcast(gradient, node)
             return product(x, gradient, Form.OUTER) if position else product(gradient, weight, Form.TRANSPOSED)
         case Product(form=Form.TRANSPOSED, operands=(x, weight)):
-            gradient = broadcast(gradient, node)
             return product(gradient, x, Form.OUTER) if position else product(gradient, weight)
         case Convolve(form=Form.PLAIN, operands=(x, weight)):
-            gradient = broadcast(gradient, node)
             form, operands = (Form.OUTER, (x, gradient)) if position else (Form.TRANSPOSED, (gradient, weight))
             return replace(node, form=form, shape=operand.shape, batched=operand.batched, operands=operands)
         case Pool(how="sum" | "max"):
             winners = [replace(node, how="winner")] if node.how == "max" else []
-            return Unpool(
-                node.window, shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *winners)
-            )
+            return Unpool(node.window, shape=operand.shape, batched=True, operands=(gradient, *winners))
         case Summary(how="sum" | "max"):
             times = [replace(node, how="winner")] if node.how == "max" else []
-            return Repeat(shape=operand.shape, batched=True, operands=(broadcast(gradient, node), *times))
+            return Repeat(shape=operand.shape, batched=True, operands=(gradient, *times))
         case Join(operands=parts):
-            return cut(broadcast(gradient, node), sum(part.shape[-1] for part in parts[:position]), operand.shape[-1])
+            return cut(gradient, sum(part.shape[-1] for part in parts[:position]), operand.shape[-1])
         case Reshape():
-            return replace(node, shape=operand.shape, operands=(broadcast(gradient, node),))
+            return replace(node, shape=operand.shape, operands=(gradient,))
         case Take(operands=(x, positions)):
-            return None if position else put(broadcast(gradient, node), positions, *x.shape)
+            return None if position else put(gradient, positions, *x.shape)
         case Put(operands=(_, positions)):
-            return None if position else take(broadcast(gradient, node), positions)
+            return None if position else take(gradient, positions)
         case Lookup(operands=(ids, table)):
-            return Scatter(shape=table.shape, operands=(ids, broadcast(gradient, node))) if position else None
+            return Scatter(shape=table.shape, operands=(ids, gradient)) if position else None
     raise TypeError(f"{node} has no derivative.")
 
 

@@ -18,7 +18,7 @@ class Stream:
     """Sequences under way, with the weights that the network had when this was made. For one thread at a time."""
 
     def __init__(self, engine: Engine, weights: Store, rows: int) -> None:
-        rows, self._model = checks.whole("rows", rows), engine.model
+        rows = checks.whole("rows", rows)
         self._x = np.zeros((rows, engine.model.input_shape[-1]), np.float32)
         self._state = np.zeros((rows, engine.model.state_size), np.float32)
         self._engine, self._weights = engine, weights
@@ -50,7 +50,7 @@ class Stream:
         step = as_numbers("x", x)
         if self._x.shape not in (step.shape, (*step.shape, 1)):
             raise ValueError(f"x has shape {step.shape}, but a step of this stream has shape {self._x.shape}.")
-        check_ids(self._model, "x", step)
+        check_ids(self._engine.model, "x", step)
         self._x[...] = step.reshape(self._x.shape)
         try:
             prediction, state = self._call()

@@ -9,7 +9,7 @@ from ranvier.backends.native.kernels import REDUCTIONS, Call, exact_vectors
 from ranvier.backends.native.sources import RowReader
 from ranvier.backends.native.tiles import Span
 from ranvier.backends.native.values import Index, Pointer
-from ranvier.backends.native.views import MOST_PACKED, PANEL, Axis, View
+from ranvier.backends.native.views import MOST_PACKED, Axis, View
 from ranvier.backends.native.weaving import Unfold
 from ranvier.graph import Node, Repeat, Summary
 
@@ -49,8 +49,7 @@ def summarise(call: Call, node: Summary) -> None:
     code, (x,) = call.code, node.operands
     neutral, combine = REDUCTIONS["sum" if node.how == "sum" else "max"]
     for position, alone in each_sequence(call, x):
-        for panel, width in tiles.groups(code, call.columns, PANEL):
-            columns = [panel + lane for lane in range(0, width, code.lanes)]
+        for columns in tiles.panels(code, call.columns):
             carried = [code.constant(neutral)] * len(columns) + [code.constant(0.0)] * len(columns)
             for time in code.range(0, alone.rows.stop, carrying=carried):
                 for at, column in enumerate(columns):
@@ -68,8 +67,7 @@ def repeat(call: Call, node: Repeat) -> None:
     code, steps = call.code, call.steps_of(node)
     for number in code.range(0, call.batch.stop):
         position = steps.position(number)
-        for panel, width in tiles.groups(code, call.columns, PANEL):
-            columns = [panel + lane for lane in range(0, width, code.lanes)]
+        for columns in tiles.panels(code, call.columns):
             given = [[call.views[operand][position, column] for operand in node.operands] for column in columns]
             for time in code.range(0, steps.length(number)):
                 first, apart = steps.row(time)

@@ -56,8 +56,8 @@ def with_margins(call: Call, node: Node, geometry: Geometry, fill: float) -> Vie
 def finish_from(call: Call, geometry: Geometry, canvas: View) -> None:
     """The canvas, less its margins, is the kernel's first node."""
     code = call.code
-    for panel, width in tiles.groups(code, Span.of(geometry.channels), PANEL):
+    for columns in tiles.panels(code, Span.of(geometry.channels)):
         for row, canvas_row in _lines(call, geometry):
             for x in code.range(0, geometry.grid[1]):
-                for column in (panel + lane for lane in range(0, width, code.lanes)):
+                for column in columns:
                     call.finish(row + x, column, canvas[canvas_row + x, column])

@@ -2,7 +2,6 @@
 
 from ranvier.backends.native import tiles
 from ranvier.backends.native.kernels import Call, clear
-from ranvier.backends.native.views import PANEL
 
 
 def take(call: Call) -> None:
@@ -30,8 +29,7 @@ def put(call: Call) -> None:
 def look_up(call: Call) -> None:
     """y[row] = sum over k of table[ids[row, k]]"""
     code, (ids, table) = call.code, call.kernel.root.operands
-    for panel, width in tiles.groups(code, call.columns, PANEL):
-        columns = [panel + lane for lane in range(0, width, code.lanes)]
+    for columns in tiles.panels(code, call.columns):
         for row in code.range(0, call.rows.stop):
             sums = [code.constant(0.0)] * len(columns)
             for k in code.range(0, ids.shape[-1], carrying=sums):
@@ -56,6 +54,6 @@ def shift(call: Call) -> None:
             for j in code.range(0, width):
                 moved = code.minimum(code.maximum(j - right, 0), width - 1)
                 source = line * width + code.select(code.equal(mirrored, 1), width - 1 - moved, moved)
-                for panel, size in tiles.groups(code, call.columns, PANEL):
-                    for column in (panel + lane for lane in range(0, size, code.lanes)):
+                for columns in tiles.panels(code, call.columns):
+                    for column in columns:
                         call.finish((image * height + i) * width + j, column, call.views[x][source, column])

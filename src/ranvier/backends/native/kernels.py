@@ -89,18 +89,18 @@ def elementwise(call: Call, source: Callable[[Index, Index], Vector] | None = No
             call.finish(row, 0)
     else:
         # Down each panel in turn, which is the order of memory.
-        for panel, width in tiles.groups(code, call.columns, PANEL):
+        for columns in tiles.panels(code, call.columns):
             for row in code.range(call.rows.start, call.rows.stop):
-                for lane in range(0, width, code.lanes):
-                    call.finish(row, panel + lane, source and source(row, panel + lane))
+                for column in columns:
+                    call.finish(row, column, source and source(row, column))
 
 
 def clear(call: Call, result: View) -> None:
     code = call.code
-    for panel, width in tiles.groups(code, call.columns, PANEL):
+    for columns in tiles.panels(code, call.columns):
         for row in code.range(0, call.rows.stop):
-            for lane in range(0, width, code.lanes):
-                result[row, panel + lane] = code.constant(0.0)
+            for column in columns:
+                result[row, column] = code.constant(0.0)
 
 
 def exact_vectors(code: Code, width: int, carrying: list[Vector] | None = None) -> Iterator[tuple[Index, int]]:

@@ -74,10 +74,10 @@ class Plan:
         self.phase: dict[Kernel, int] = {}
         self.phases = self._schedule(prepares=any(isinstance(node, AtPoints) for node in self.producer))
         in_a_shard = (capacity or 1) // (self.shards_of[BY_IMAGE] or 1)
-        self._image_blocks = [
-            image_blocks.woven_block(self.kernels, in_a_shard) if woven else image_blocks.block_for(kernels, in_a_shard)
-            for kernels in self.phases
-        ]
+        if woven:
+            self._image_blocks = [image_blocks.woven_block(self.kernels, in_a_shard)] * len(self.phases)
+        else:
+            self._image_blocks = [image_blocks.block_for(kernels, in_a_shard) for kernels in self.phases]
         # While the largest weight gradient computes, the next step's rows are on their way from memory.
         gradients = [] if self.shards else [node for node in products if node.form is Form.OUTER]
         self.prefetcher = self.producer[max(gradients, key=_row_work)] if gradients else None

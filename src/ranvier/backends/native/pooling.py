@@ -8,7 +8,6 @@ from ranvier.backends.native.code import Code
 from ranvier.backends.native.geometry import Geometry
 from ranvier.backends.native.kernels import REDUCTIONS, Call
 from ranvier.backends.native.values import Index, Vector
-from ranvier.backends.native.views import PANEL
 from ranvier.graph import Pool, Unpool
 
 _MOST_UNROLLED = 9  # pixels of a window
@@ -17,15 +16,11 @@ _MOST_UNROLLED = 9  # pixels of a window
 def _places(call: Call, geometry: Geometry) -> Iterator[tuple[Index, Index, list[Index]]]:
     """For each panel of each window: its row among the places, its corner's row in the canvas, and its columns."""
     code, (height, length), corners = call.code, geometry.places, geometry.corners(1)
-    for panel, width in tiles.groups(code, call.columns, PANEL):
+    for columns in tiles.panels(code, call.columns):
         for line in code.range(0, call.batch.stop * height):
             start = corners.outer.offset(line)
             for x in code.range(0, length):
-                yield (
-                    line * length + x,
-                    start + corners.inner.offset(x),
-                    [panel + lane for lane in range(0, width, code.lanes)],
-                )
+                yield line * length + x, start + corners.inner.offset(x), columns
 
 
 def _pixels(code: Code, geometry: Geometry, carrying: list[Vector] | None = None) -> Iterator[tuple[Vector, Index]]:

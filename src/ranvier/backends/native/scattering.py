@@ -5,6 +5,7 @@ table, not its size. Slots are left as they were found: zero.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 from ranvier.backends.native import tiles
@@ -68,8 +69,7 @@ def scatter(
         return code.advance(scratch, slot + sizes[0])
 
     def columns() -> Iterator[Index]:
-        for panel, size in tiles.groups(code, call.columns, PANEL):
-            yield from (panel + lane for lane in range(0, size, code.lanes))
+        return chain.from_iterable(tiles.panels(code, call.columns))
 
     slot: Index
     for row in rows():

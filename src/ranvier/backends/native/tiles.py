@@ -95,6 +95,12 @@ def groups(code: Code, span: Span, size: int) -> Iterator[tuple[Index, int]]:
             yield whole, rest
 
 
+def panels(code: Code, span: Span) -> Iterator[list[Index]]:
+    """For each panel of the span, the column at which each of its vectors starts."""
+    for panel, width in groups(code, span, PANEL):
+        yield [panel + lane for lane in range(0, width, code.lanes)]
+
+
 def product(
     code: Code,
     a: View | None,
