@@ -184,7 +184,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             "names": getattr(self, "feature_names_in_", None),
             "classes": None if self.classes_ is None else classes_record(self.classes_),
             "loss_curve": self.loss_curve_,
-            "training": self.training_._replace(seconds=None)._asdict(),
+            "training": self.training_.to_record(),
         }
         return record | self._mixture._asdict(), {"encoder": self.encoder_, "decoder": self.decoder_}
 

@@ -11,12 +11,18 @@ from scipy.special import softmax
 
 from ranvier import checks
 from ranvier.data.rows import Indices
+from ranvier.network import Network
 
 Floats = NDArray[np.float64]
 _SHARPNESS_RANGE, _SHARPNESS_PRIOR = (0.2, 3.0), 25.0
 _NEWTON_STEPS = 8
+_LEAST_CHANCE = 1e-30
 _BAND_ROWS, _MOST_BANDS = 400, 8
 LEVELS = np.concatenate([[0, 0.001, 0.0025], np.linspace(0.005, 0.995, 199)[::2], [0.9975, 0.999, 1]])
+
+
+def logits_of(chances: NDArray[np.floating]) -> Floats:
+    return np.asarray(np.log(chances.astype(np.float64, copy=False).clip(_LEAST_CHANCE)))
 
 
 def sharpness(logits: Floats, labels: Indices, weights: Floats) -> float:
@@ -29,6 +35,13 @@ def sharpness(logits: Floats, labels: Indices, weights: Floats) -> float:
         curvature = weights @ (chances * (logits - mean[:, None]) ** 2).sum(axis=1) + _SHARPNESS_PRIOR
         factor = float(np.clip(factor - np.clip(slope / curvature, -0.25, 0.25), *_SHARPNESS_RANGE))
     return round(factor, 3)  # so that the last bits of NumPy's sums, which vary with its threads, do not matter
+
+
+def sharpen(network: Network, factor: float) -> None:
+    """Multiply its logits, by way of its last layer's weights."""
+    *_, last = network.layers
+    weights = network.weights.items()
+    network.set_weights({name: factor * values for name, values in weights if name.startswith(f"{last}.")})
 
 
 class _Counts(NamedTuple):

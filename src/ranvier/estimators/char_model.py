@@ -187,7 +187,7 @@ class CharModel(Estimator):
         fitted = {
             "alphabet": list(map(ord, self.alphabet_.characters)),
             "lines": self.lines_,
-            "training": self.training_._replace(seconds=None)._asdict(),
+            "training": self.training_.to_record(),
         }
         return fitted, {"model": self.network_}
 

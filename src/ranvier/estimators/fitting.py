@@ -29,6 +29,9 @@ class Training(NamedTuple):
             warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
         return self._replace(seconds=monotonic() - started)
 
+    def to_record(self) -> dict[str, Any]:
+        return self._replace(seconds=None)._asdict()
+
 
 def deadline_for(time_limit: float | None) -> float:
     """By `monotonic`."""

@@ -142,7 +142,7 @@ class Forecaster(Estimator):
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         record = {"layout": asdict(self.layout_), "timeline": asdict(self.timeline_), "end": self.end_}
         record |= {"coding": self.model_.coding.to_record(), "lookback": self.lookback_, "local": self.local_}
-        record |= {"training": self.training_._replace(seconds=None)._asdict()}
+        record |= {"training": self.training_.to_record()}
         return json.loads(json.dumps(record)) | {"quantiles": self.quantiles_}, {"model": self.network_}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:

@@ -20,7 +20,6 @@ from ranvier.data.images.pixels import as_pixels, choose_shape
 from ranvier.data.images.sources import as_sources
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
-from ranvier.data.splits import ranks
 from ranvier.estimators import labelled
 from ranvier.estimators.base import Estimator, Networks, Record, classes_from, classes_record, cores_for
 from ranvier.estimators.fitting import Training, deadline_for
@@ -157,7 +156,8 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         base = None if self.base is None else bases.open_base(self.base, shape, [augment] if self.fine_tune else [])
         sample = _decoded(sample, shape, course)
         checks = None if validation is None else _decoded(_validation(validation, classes), shape, course)
-        task, together = Task(sample, checks, len(self.classes_), augment, layers), _groups(groups, len(sources))
+        task = Task(sample, checks, len(self.classes_), augment, layers)
+        together = None if groups is None else labelled.group_numbers(groups, len(sources), "pictures")
         if base is None:
             _suggest_a_base(sample.x)
             return FromScratch(task), kept
@@ -208,7 +208,7 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         }
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
-        training = self.training_._replace(seconds=None)._asdict()
+        training = self.training_.to_record()
         return {"classes": classes_record(self.classes_), "training": training}, {"model": self.network_}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
@@ -234,14 +234,6 @@ def _validation(given: Any, classes: labelled.Classes) -> Sample:
 
 def _decoded(sample: Sample, shape: tuple[int, int, int], course: Course) -> Sample:
     return sample._replace(x=as_pixels(sample.x, shape, threads=course.threads, progress=course.progress).array)
-
-
-def _groups(given: ArrayLike | None, count: int) -> Indices | None:
-    if given is None:
-        return None
-    if np.shape(given) != (count,):
-        raise ValueError(f"groups has shape {np.shape(given)}, but needs one value for each of {count:,} pictures.")
-    return ranks(np.asarray(given).astype(str))
 
 
 def _suggest_a_base(pixels: NDArray[np.uint8]) -> None:

@@ -1,4 +1,4 @@
-"""The labels and weights that a classifier is given, for inputs of any kind."""
+"""The labels, weights and groups that a classifier is given, for inputs of any kind."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ranvier.data.rows import Indices
+from ranvier.data.splits import ranks
 from ranvier.estimators import targets
 
 
@@ -38,6 +39,13 @@ def for_training(count: int, y: Any, sample_weight: ArrayLike | None, class_weig
 def for_validation(classes: Classes, count: int, y: Any, sample_weight: ArrayLike | None = None) -> Labelled:
     labels, missing = targets.as_labels(y)
     return _labelled(classes, labels, targets.row_weights(sample_weight, missing, count))
+
+
+def group_numbers(given: ArrayLike, count: int, things: str) -> Indices:
+    """`things` is what the rows are, such as "pictures"."""
+    if np.shape(given) != (count,):
+        raise ValueError(f"groups has shape {np.shape(given)}, but needs one value for each of {count:,} {things}.")
+    return ranks(np.asarray(given).astype(str))
 
 
 def _labelled(classes: Classes, labels: NDArray[Any], weights: targets.Vector) -> Labelled:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -94,24 +94,19 @@ class Recipe:
 
     def layers(self, columns: Columns, shape: tuple[int, int], outputs: int) -> list[Layer]:
         """For a table of this shape."""
-        hidden = [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
-        hidden = self._usual_hidden(shape[0], outputs) if hidden is None else hidden
-        if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
-            raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
+        hidden = self._usual_hidden(shape[0], outputs) if self.hidden is None else self.hidden
         dropout = self._usual.dropout if self.dropout is None else self.dropout
         need = math.sqrt(min(shape[1] / _MANY_FEATURES, 1) * min(_FEW_ROWS / shape[0], 1))
         layers: list[Layer] = [columns, *_dropout(0 if self.dropout == 0 else self._usual.input_dropout * need)]
         later_l1 = 0 if self.l1 is None else 1  # the usual penalty is there to choose among the inputs
-        for number, each in enumerate(hidden):
-            checks.not_a_class("A layer in hidden", each)
+        for number, each in enumerate(sizes_and_layers(hidden)):
             if isinstance(each, Layer):
                 layers.append(each)
             else:
-                units = checks.whole("Each size in hidden", each)
-                layer = Dense(units, self.activation, l1_factor=later_l1 if number else 1)
+                layer = Dense(each, self.activation, l1_factor=later_l1 if number else 1)
                 if not number and not self.is_plain:
                     # Twice He's deviation, since a bin's input varies far less than a standardised number.
-                    layer = FocusedDense(units, self.activation, init=Normal(math.sqrt(8 / columns.width)))
+                    layer = FocusedDense(each, self.activation, init=Normal(math.sqrt(8 / columns.width)))
                 layers += [layer, *_dropout(dropout)]
         return [*layers, Dense(outputs, init=Normal(0.01), l1_factor=later_l1)]
 
@@ -137,6 +132,16 @@ class Recipe:
         elif epochs is None and schedule.formula().reads(1):
             raise ValueError(f"For partial_fit, give {type(schedule).__name__} its horizon, as in epochs=100.")
         return replace(given, learning_rate=replace(schedule, epochs=epochs))
+
+
+def sizes_and_layers(hidden: Any) -> Iterator[int | Layer]:
+    """What was given as `hidden`, checked one at a time."""
+    hidden = [hidden] if isinstance(hidden, Integral) else hidden
+    if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
+        raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
+    for each in hidden:
+        checks.not_a_class("A layer in hidden", each)
+        yield each if isinstance(each, Layer) else checks.whole("Each size in hidden", each)
 
 
 def usual_optimizer(name: str | None, peak: float | None = None) -> Optimizer:

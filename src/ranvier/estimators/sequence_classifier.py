@@ -112,7 +112,7 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_.take(likeliest))
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
-        training = self.training_._replace(seconds=None)._asdict()
+        training = self.training_.to_record()
         fitted = {"classes": classes_record(self.classes_), "encoder": asdict(self.encoder_), "training": training}
         return fitted, {"model": self.network_}
 

@@ -20,7 +20,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.frames import as_table
 from ranvier.data.tables.table import Table
-from ranvier.estimators import bagging, ensemble
+from ranvier.estimators import bagging, calibration, ensemble
 from ranvier.estimators.bagging import Course, Member
 from ranvier.estimators.base import Estimator, Networks, Record, cores_for
 from ranvier.estimators.coding import fit_coding
@@ -36,7 +36,6 @@ from ranvier.optimizers import Optimizer
 
 Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # features, encoded targets and weights
 _FEWEST_TO_CHOOSE_AN_EPOCH = 10
-_LEAST_CHANCE = 1e-30
 
 
 class Training(NamedTuple):
@@ -238,7 +237,7 @@ class TableEstimator(Estimator):
         for member, (x, *_) in zip(members, checks, strict=True):
             if len(x):
                 values = member.network.predict(x, threads=1).astype(np.float64)
-                outputs.setdefault(id(x), []).append(np.log(values.clip(_LEAST_CHANCE)) if self._classifies else values)
+                outputs.setdefault(id(x), []).append(calibration.logits_of(values) if self._classifies else values)
         parts = {id(x): (np.mean(outputs[id(x)], axis=0), y, weights) for x, y, weights in checks if len(x)}
         return OutOfFold(*map(np.concatenate, zip(*parts.values(), strict=True))) if parts else None
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ranvier import checks
 from ranvier.data.rows import Indices
-from ranvier.data.splits import folds, ranks
+from ranvier.data.splits import folds
 from ranvier.data.tables.values import text_of
 from ranvier.data.text.scorer import Scorer
 from ranvier.data.text.sources import as_texts
@@ -115,7 +115,8 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.classes_, sample = classes.labels, _Texts.of(texts, used)
             if not any(map(str.strip, sample.texts)):
                 raise ValueError("Every text is empty or missing, so there is nothing to learn from.")
-            together = _copies(sample.texts) if groups is None else _groups(groups, len(texts))[used.rows]
+            given = None if groups is None else labelled.group_numbers(groups, len(texts), "texts")
+            together = _copies(sample.texts) if given is None else given[used.rows]
             count = _FOLDS if self.layers is None else _FOLDS_FOR_A_NETWORK
             fold = folds(count, len(sample.y), sample.y, together, None, np.random.default_rng(course.seed))
             held = None if validation is None else _validation(validation, classes)
@@ -173,7 +174,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return networks.as_steps(networks.words_in(texts, self.max_words_), self.vocabulary_)
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
-        record = {"classes": classes_record(self.classes_), "training": self.training_._replace(seconds=None)._asdict()}
+        record = {"classes": classes_record(self.classes_), "training": self.training_.to_record()}
         if hasattr(self, "scorer_"):
             return record | self.scorer_.tensors() | {"biases": self.biases_}, {}
         return record | self.vocabulary_.tensors() | {"max_words": self.max_words_}, {"model": self.network_}
@@ -205,9 +206,3 @@ def _validation(given: Any, classes: labelled.Classes) -> _Texts:
 
 def _copies(texts: list[str]) -> Indices:
     return text_of(texts).codes.astype(np.intp)
-
-
-def _groups(given: ArrayLike, count: int) -> Indices:
-    if np.shape(given) != (count,):
-        raise ValueError(f"groups has shape {np.shape(given)}, but needs one value for each of {count:,} texts.")
-    return ranks(np.asarray(given).astype(str))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from ranvier import checks
 from ranvier.data.series.readings import Readings
 from ranvier.data.series.timeline import DAY, WEEK
 from ranvier.data.series.windows import ABSENT, Windows
-from ranvier.estimators.recipe import usual_optimizer
+from ranvier.estimators.recipe import sizes_and_layers, usual_optimizer
 from ranvier.formula import Number, Scalar, ops
 from ranvier.layers import Activation, BatchNorm, Dense, Dropout, Layer, LayerNorm, Lookback, Residual
 from ranvier.network import Network
@@ -62,16 +61,9 @@ class Recipe:
         return self.lookback or max(min(max(usual, 2 * self.horizon, 8), most, MOST_STEPS), least)
 
     def layers(self) -> list[Layer]:
-        hidden = _HIDDEN if self.hidden is None else [self.hidden] if isinstance(self.hidden, Integral) else self.hidden
-        if isinstance(hidden, str) or not hasattr(hidden, "__iter__"):
-            raise TypeError(f"hidden must be sizes such as (64, 32), or a list of layers, not {hidden!r}.")
         layers: list[Layer] = []
-        for each in hidden:
-            checks.not_a_class("A layer in hidden", each)
-            if isinstance(each, Layer):
-                layers.append(each)
-            else:
-                layers += [Dense(checks.whole("Each size in hidden", each), "relu"), Dropout(_DROPOUT)]
+        for each in sizes_and_layers(_HIDDEN if self.hidden is None else self.hidden):
+            layers += [each] if isinstance(each, Layer) else [Dense(each, "relu"), Dropout(_DROPOUT)]
         return layers
 
     def network(self, windows: Windows, inputs: int, seed: int) -> Network:

@@ -20,7 +20,6 @@ from ranvier.network import Network
 # that has hidden layers.
 _LINEAR_PENALTY, _DEEP_PENALTY = 1 / 16, 1 / 160
 _FOLDS, _ENOUGH_TO_CALIBRATE = 5, 2000
-_LEAST_CHANCE = 1e-30
 
 
 def fit_head(
@@ -43,9 +42,7 @@ def fit_head(
         return head.cut_short(error)
     if held:
         factor = calibration.sharpness(*map(np.concatenate, zip(*held, strict=True)))
-        *_, last = head.network.layers
-        weights = head.network.weights.items()
-        head.network.set_weights({name: factor * values for name, values in weights if name.startswith(f"{last}.")})
+        calibration.sharpen(head.network, factor)
     return head
 
 
@@ -75,4 +72,4 @@ def _out_of_fold(untrained: Network, sample: Sample, groups: Indices | None, cou
 
 def _scored(network: Network, sample: Sample) -> Sample:
     """With logits in place of the features."""
-    return sample._replace(x=np.log(network.predict(sample.x, threads=1).astype(np.float64).clip(_LEAST_CHANCE)))
+    return sample._replace(x=calibration.logits_of(network.predict(sample.x, threads=1)))

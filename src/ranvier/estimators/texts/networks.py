@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ranvier import checks
 from ranvier.data.text.tokens import tokenised
 from ranvier.data.text.vocabulary import Terms, Vocabulary, words_of
@@ -26,7 +24,6 @@ NAMED: dict[str, Sequence[Layer]] = {
 }
 _MOST_ENTRIES, _WIDTH = 1 << 15, 32
 _BATCH_SIZE, _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 32, 400, 3, 60
-_LEAST_CHANCE = 1e-30
 
 
 def hidden_layers(given: str | Sequence[Layer]) -> Sequence[Layer]:
@@ -61,9 +58,6 @@ def train(
     epochs = min(max(_FEWEST_STEPS // math.ceil(len(sample.y) / _BATCH_SIZE), _FEWEST_EPOCHS), _MOST_EPOCHS)
     trained = course.train(network, sample, held, Usual(epochs, _BATCH_SIZE, rate_share=1))
     if held:
-        chances = network.predict(held.x, threads=course.threads).astype(np.float64)
-        factor = calibration.sharpness(np.log(chances.clip(_LEAST_CHANCE)), held.y, held.weights)
-        *_, last = network.layers
-        weights = network.weights.items()
-        network.set_weights({name: factor * values for name, values in weights if name.startswith(f"{last}.")})
+        logits = calibration.logits_of(network.predict(held.x, threads=course.threads))
+        calibration.sharpen(network, calibration.sharpness(logits, held.y, held.weights))
     return trained
