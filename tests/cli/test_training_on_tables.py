@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import ranvier as rv
+from ranvier.data.tables.reading import read_table
+from ranvier.data.tables.table import Conventions
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 QUICK = "--hidden 8 --epochs 15 --learning-rate 0.03 --ensemble 1"
@@ -167,3 +169,12 @@ def test_bad_input_is_named_before_any_training(ranvier, customers, write, fits,
 def test_the_weather_gives_itself_away_and_is_split_by_date(ranvier):
     result = ranvier(f"train --target RainTomorrow {QUICK} --json", SHARED / "weather_canberra.csv").json
     assert (result["leaks"], result["time"], result["groups"]) == (["RISK_MM"], "Date", None)
+
+
+def test_decimal_dates_and_missing_each_reach_the_reader(ranvier, customers, monkeypatch):
+    tables = []
+    monkeypatch.setattr(
+        "ranvier.cli.tables.train.read_table", lambda *given: tables.append(read_table(*given)) or tables[-1]
+    )
+    assert ranvier(f"{TRAIN} --decimal . --dates day-first --missing unsaid --json").json["rows"] == 80
+    assert [each.conventions for each in tables] == [Conventions(".", day_first=True, missing=("unsaid",))]

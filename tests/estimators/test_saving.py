@@ -150,3 +150,20 @@ def test_a_description_that_disagrees_with_the_weights_is_refused(kind, place, v
     file.write(path, contents)
     with pytest.raises(rv.ModelFileError, match="is damaged"):
         rv.load(path)
+
+
+def test_pictures_sequences_and_series_load_whole_under_another_locale(tmp_path):
+    script = """
+        import sys
+        import ranvier as rv
+        for path in sys.argv[1:]:
+            rv.load(path).save(path + ".again")
+    """
+    paths = [tmp_path / f"{name}-1.rvn" for name in ("ImageClassifier", "SequenceClassifier-sounds", "Forecaster")]
+    for path in paths:
+        model = rv.load(SAMPLES / path.name)
+        model.metadata["source"] = "café 好"
+        model.save(path)
+    output_of(python(script, *paths, LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0))
+    for path in paths:
+        assert Path(f"{path}.again").read_bytes() == path.read_bytes()
