@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -124,6 +125,7 @@ class _Machines:
         self._shared, self._client = _Parcel(shared), client
         self._copies: dict[str, Any] = {}
         self._losses: list[Any] = []
+        self._news = threading.Event()
         self.running: dict[Any, tuple[str, Any]] = {}  # each future's worker and item
 
     def size(self) -> int:
@@ -148,6 +150,7 @@ class _Machines:
                 item = waiting.popleft()
                 job = _Parcel((function, item))
                 future = self._client.submit(_open, copy, job, workers=worker, allow_other_workers=True, pure=False)
+                future.add_done_callback(lambda _: self._news.set())
                 self.running[future] = worker, item
 
     def _copy_on(self, worker: str) -> Any:
@@ -161,10 +164,10 @@ class _Machines:
         return self._copies[worker]
 
     def collect(self, waiting: deque[Any]) -> list[Any]:
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
-        with suppress(TimeoutError, futures.CancelledError):
-            wait(list(self.running), _GLANCE_SECONDS, "FIRST_COMPLETED")
+        self._news.wait(_GLANCE_SECONDS)
+        self._news.clear()
         results = []
         for future in [each for each in self.running if each.done()]:
             _, item = self.running.pop(future)
