@@ -4,15 +4,18 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ranvier.data.notes import DataNote
 from ranvier.data.tasks import Decision
 from ranvier.files import check_writable
 from ranvier.network.history import StopReason
+
+if TYPE_CHECKING:
+    from ranvier.report import Report
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS: dict[StopReason, str] = {
@@ -26,9 +29,20 @@ ENDINGS: dict[StopReason, str] = {
 class Result(NamedTuple):
     record: dict[str, Any]
     lines: list[str]
+    evidence: tuple[Callable[["Report"], None], ...] = ()  # each adds to the page of --report, if one is asked for
 
     def then(self, other: "Result") -> "Result":
-        return Result(self.record | other.record, self.lines + other.lines)
+        return Result(self.record | other.record, self.lines + other.lines, self.evidence + other.evidence)
+
+
+def exhibit(add: Callable[["Report"], None]) -> Result:
+    """Only for the page."""
+    return Result({}, [], (add,))
+
+
+def doubting(*lines: str) -> Result:
+    """Lines that belong in the page's verdict too."""
+    return Result({}, [*lines], (lambda report: report.doubt(*filter(None, lines)),))
 
 
 NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])
@@ -41,6 +55,11 @@ def printable(text: str) -> str:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def caution(text: str) -> None:
+    """A note that the page of --report repeats, since it bears on the score."""
+    warnings.warn(text, DataNote, stacklevel=2)
 
 
 def note_task(decision: Decision, is_inferred: bool) -> None:

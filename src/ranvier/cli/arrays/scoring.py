@@ -64,8 +64,8 @@ class Exam:
     def score(self, threads: int | None = None) -> Result:
         where = f"{counted(len(self._x), 'row')} ({self._description})"
         predictions = self._network.predict(self._x, threads=threads)
-        record, lines = self._answers.mark(predictions.reshape(len(predictions), -1), where)
-        return Result({"scored_on": self._source, "rows": len(self._x), **record}, lines)
+        marks = self._answers.mark(predictions.reshape(len(predictions), -1), where)
+        return Result({"scored_on": self._source, "rows": len(self._x)}, []).then(marks)
 
 
 def _accuracy(accuracy: float, baseline: float, where: str, answer: str) -> Result:
@@ -83,8 +83,8 @@ class _Classes:
         chosen = class_probabilities(predictions).argmax(axis=1)
         counts = np.bincount(self.numbers[self.numbers >= 0])
         commonest = repr(self.classes[counts.argmax()])
-        record, lines = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
-        return Result(record, lines).then(unknown_labels(self.numbers, self.unknown))
+        accuracy = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
+        return accuracy.then(unknown_labels(self.numbers, self.unknown))
 
 
 @dataclass(frozen=True)
