@@ -1,6 +1,6 @@
 """Several networks as one that averages them, and back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from ranvier.layers import Average, Layer, Rescale
 from ranvier.network import Network
 
 
-def combine(layers: Sequence[Layer], members: Sequence[Network], factor: float = 1.0) -> Network:
-    """Each member is made of `layers`. The mean of their last layers' outputs is multiplied by `factor`."""
-    first = members[0]
-    network = Network([Average([layers] * len(members)), Rescale()], first.input_shape, first.loss, "sgd")
+def combine(members: Sequence[Network], factor: float = 1.0) -> Network:
+    """The mean of the members' last layers' outputs is multiplied by `factor`."""
+    first, stacks = members[0], [member.model.layers for member in members]
+    network = Network([Average(stacks), Rescale()], first.input_shape, first.loss, "sgd")
     *_, scale = network.weights
     network.set_weights({scale: np.full(first.output_shape, factor)})
     refresh(network, members)
@@ -39,10 +39,8 @@ def check(network: Network, members: Sequence[Network]) -> None:
         raise ValueError("its members do not match its network")
 
 
-def separate(network: Network, template: Network) -> Iterator[Network]:
-    """The members again, as networks like `template`."""
+def separate(network: Network, members: Sequence[Network]) -> None:
+    """Give the members their weights back."""
     arrays = iter(network.weights.values())
-    for number, _ in enumerate(stacks_of(network)):
-        member = template.restarted(template.seed + number)
+    for member in members:
         member.set_weights(dict(zip(member.weights, arrays, strict=False)))
-        yield member

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -32,7 +32,8 @@ _MANY_FEATURES, _MOST_PENALISED_FEATURES = 40, 100
 _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 500, 4, 128
 _VERY_FEW_ROWS, _FEW_ROWS, _MANY_ROWS = 500, 5000, 20_000
 _PEAK_RATE, _OTHER_PEAK_RATES = 6e-3, {"sgd": 0.05, "adagrad": 0.05, "adadelta": 1.0}
-_MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
+MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
+OF_A_MEMBER = ("hidden", "activation", "dropout", "optimizer", "l1", "l2", "bins", "epochs", "batch_size")
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "dropout": checks.fraction,
     "bins": partial(checks.whole, least=0, most=_MOST_BINS),
@@ -56,14 +57,27 @@ class Recipe:
     bins: int | None
     epochs: int | None
     batch_size: int | None
-    ensemble: int
+    ensemble: int | Sequence[Mapping[str, Any]]
     time_limit: float | None
 
     def __post_init__(self) -> None:
-        checks.whole("ensemble", self.ensemble, most=_MOST_MEMBERS)
+        is_listed = isinstance(self.ensemble, list | tuple)
+        checks.whole("ensemble", len(self.members) if is_listed else self.ensemble, most=MOST_MEMBERS)
         for name, check in _CHECKS.items():
             if getattr(self, name) is not None:
                 check(name, getattr(self, name))
+
+    @property
+    def members(self) -> list[Recipe]:
+        """A recipe for each network."""
+        if not isinstance(self.ensemble, Sequence):
+            return [self] * self.ensemble
+        for own in self.ensemble:
+            if not isinstance(own, Mapping):
+                raise TypeError(f"ensemble must be a number, or a dict of arguments for each member, not {own!r}.")
+            for name in own:
+                checks.one_of("argument of a member", name, OF_A_MEMBER)
+        return [replace(self, ensemble=1, **own) for own in self.ensemble]
 
     @property
     def is_plain(self) -> bool:
@@ -76,7 +90,7 @@ class Recipe:
 
     @property
     def folds(self) -> int:
-        return max(self.ensemble, _FEWEST_FOLDS)
+        return max(len(self.members), _FEWEST_FOLDS)
 
     def batch_size_for(self, rows: int) -> int:
         return self.batch_size or (256 if rows >= 50_000 else 128 if rows >= 3000 else 64 if rows >= 1000 else 32)

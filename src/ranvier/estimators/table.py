@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import fields
+from itertools import cycle
 from time import monotonic
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -23,28 +24,24 @@ from ranvier.data.tables.table import Table
 from ranvier.estimators import bagging, calibration, ensemble
 from ranvier.estimators.bagging import Course, Member
 from ranvier.estimators.base import Estimator, Networks, Record, cores_for
-from ranvier.estimators.coding import fit_coding
+from ranvier.estimators.members import FEWEST_TO_CHOOSE_AN_EPOCH, Designer, OwnPace, Rows
 from ranvier.estimators.recipe import Recipe
 from ranvier.estimators.samples import Sample, roles_without_target, target_names
 from ranvier.estimators.texts.columns import scorer_tensors, with_saved_scorers, with_text_scores
 from ranvier.estimators.texts.pooled import Pace
-from ranvier.estimators.trend import fit_line
-from ranvier.layers import Dense, Layer, Trend
+from ranvier.layers import Dense, Layer
 from ranvier.network import Network, records
 from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
-
-Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # features, encoded targets and weights
-_FEWEST_TO_CHOOSE_AN_EPOCH = 10
 
 
 class Training(NamedTuple):
     """How a fit went."""
 
     members: int
-    hidden: tuple[int, ...]
+    hidden: tuple[int, ...]  # of the first member
     batch_size: int
-    epochs: int  # that each member was to take
+    epochs: int  # the most that a member was to take
     best_epochs: tuple[int | None, ...]  # by the rows that each was checked on
     steps: tuple[int, ...]  # that each took
     stopped: StopReason
@@ -78,7 +75,7 @@ class TableEstimator(Estimator):
         bins: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
-        ensemble: int = 5,
+        ensemble: int | Sequence[Mapping[str, Any]] = 5,
         time_limit: float | None = None,
         roles: Mapping[str | int, str] | None = None,
         random_state: Any = 0,
@@ -142,24 +139,28 @@ class TableEstimator(Estimator):
             sample = self._sample(table, y, sample_weight)
             self._fit_target(sample)
             rows = self._fit_encoder(sample, y)
-            epochs = recipe.epochs_for(len(sample.y))
             if validation is None or self.encoder_.text_columns:
                 fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
                 rows = self._learn_text(recipe, sample, rows, fold, started)
-            layers, networks = self._new_networks(recipe, rows, epochs, seed)
+            recipes = recipe.members
+            networks = self._designer(rows).networks(recipes, seed)
             if validation is None:
                 held = [_held_out(fold, number) for number in range(len(networks))]
                 checks = [(rows[0][each], rows[1][each], rows[2][each]) for each in held]
             else:
                 held, checks = [np.arange(0)] * len(networks), [self._validation(validation)] * len(networks)
-            members = [_member(*each, rows[2], validation is None) for each in zip(networks, held, checks, strict=True)]
-            course = self._course(recipe, rows, epochs, started)._replace(
-                progress=progress, ends_early=recipe.epochs is None, averages=validation is None and len(members) > 1
-            )
+            fewest = FEWEST_TO_CHOOSE_AN_EPOCH if validation is None else 0
+            members = [
+                OwnPace(network, own, rows[2], aside, check if len(aside) >= fewest else None)
+                for network, own, aside, check in zip(networks, recipes, held, checks, strict=True)
+            ]
+            course = self._course(recipe, rows, max(each.epochs_for(len(sample.y)) for each in recipes), started)
+            course = course._replace(progress=progress, averages=validation is None and len(members) > 1)
             stopped = bagging.train(members, course)
             trained = _well_trained(members, stopped)
-            factor = self._calibrate(self._out_of_fold(trained, [checks[members.index(each)] for each in trained]))
-            self.network_ = ensemble.combine(layers, [member.network for member in trained], factor)
+            checked = [check for member, check in zip(members, checks, strict=True) if member in trained]
+            factor = self._calibrate(self._out_of_fold(trained, checked))
+            self.network_ = ensemble.combine([member.network for member in trained], factor)
             self._record_training(trained, course, stopped, started)
         return self
 
@@ -171,13 +172,14 @@ class TableEstimator(Estimator):
             if self.encoder_.text_columns:
                 fold = sample.deal(recipe.folds, self._classifies, None, None, self.encoder_.decisions, seed)
                 rows = self._learn_text(recipe, sample, rows, fold, started)
-            layers, self._members = self._new_networks(recipe, rows, None, seed)
-            self.network_ = ensemble.combine(layers, self._members)
+            self._members = self._designer(rows).networks(recipe.members, seed, is_endless=True)
+            self.network_ = ensemble.combine(self._members)
         else:
-            rows, layers = self._encode(sample), [*ensemble.stacks_of(self.network_)[0]]
+            rows = self._encode(sample)
         if not hasattr(self, "_members"):
-            template = recipe.network(layers, rows[0].shape, None, seed)
-            self._members = list(ensemble.separate(self.network_, template))
+            pairs = enumerate(zip(cycle(recipe.members), ensemble.stacks_of(self.network_), strict=False))
+            self._members = [own.network(layers, rows[0].shape, None, seed + n) for n, (own, layers) in pairs]
+            ensemble.separate(self.network_, self._members)
         self._members = list(map(copy, self._members))  # so that a failure brings back untouched ones
         members = [Member(network, rows[2], None) for network in self._members]
         course = self._course(recipe, rows, 1, started)
@@ -208,24 +210,8 @@ class TableEstimator(Estimator):
         x, y, weights = checks.validation(given)
         return self._encode(self._sample(as_table(x), y, weights))
 
-    def _new_networks(
-        self, recipe: Recipe, rows: Rows, epochs: int | None, seed: int
-    ) -> tuple[list[Layer], list[Network]]:
-        x, y, levels = rows[0], rows[1], [feature.levels for feature in self.encoder_.features]
-        line = None if self._classifies or recipe.is_plain else fit_line(x, levels, y)
-        outputs, targets = self._describe_target(line.rest if line else y)
-        coding = fit_coding(x, levels, targets, recipe, sum(each.outputs for each in self.encoder_.scorers.values()))
-        layers = recipe.layers(coding.layer, x.shape, outputs)
-        fixed = {f"columns_1.{name}": values for name, values in coding.weights.items()}
-        if line:
-            layers = [Trend(layers, line.spread)]
-            fixed |= {f"trend_1.{name}": values for name, values in line.weights.items()}
-        first, *others = map(int, np.random.default_rng(seed).integers(2**62, size=recipe.ensemble))
-        networks = [recipe.network(layers, x.shape, epochs, first)]
-        networks += map(networks[0].restarted, others)
-        for network in networks:
-            network.set_weights(fixed)
-        return layers, networks
+    def _designer(self, rows: Rows) -> Designer:
+        return Designer(rows, self.encoder_, self._describe_target)
 
     def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float) -> Course:
         size, deadline = recipe.batch_size_for(len(rows[0])), started + (recipe.time_limit or math.inf)
@@ -287,12 +273,6 @@ class TableEstimator(Estimator):
 
 def _held_out(fold: Indices, member: int) -> Indices:
     return np.flatnonzero(fold == member % max(fold.max() + 1, 1))
-
-
-def _member(network: Network, held: Indices, check: Rows, weights: NDArray[np.float64], is_fold: bool) -> Member:
-    weights = weights.copy()
-    weights[held] = 0
-    return Member(network, weights, None if is_fold and len(held) < _FEWEST_TO_CHOOSE_AN_EPOCH else check)
 
 
 def _well_trained(members: Sequence[Member], stopped: StopReason) -> list[Member]:

@@ -32,6 +32,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     l1, l2: penalties on the weights, as in `Network`.
     bins: how many each number is cut into, besides entering whole. 0 gives a plain multi-layer perceptron.
     ensemble: how many networks. Each is checked on its own fold of the rows, which decides when it ends.
+        Or a dict for each, of the arguments above in which it differs, as in [{}, {"hidden": 64, "dropout": 0.2}].
     time_limit: in seconds.
     roles: overrules what columns are taken for, as in {"zip": "category"}. `print(model.encoder_)` shows them.
     class_weight: "balanced", or a dict of labels and weights.
@@ -54,7 +55,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         bins: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
-        ensemble: int = 5,
+        ensemble: int | Sequence[Mapping[str, Any]] = 5,
         time_limit: float | None = None,
         roles: Mapping[str | int, str] | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
