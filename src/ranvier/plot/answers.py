@@ -1,0 +1,119 @@
+"""The truth beside a model's answers, from the model and its rows or from arrays that are already to hand."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.rows import Indices
+from ranvier.data.wording import counted, listed
+from ranvier.estimators.targets import as_labels, as_quantities
+from ranvier.network import Network
+
+Floats = NDArray[np.floating[Any]]
+_UNKNOWN = "(unknown)"
+
+
+class Choices(NamedTuple):
+    """Rows with no true label are left out."""
+
+    names: list[str]  # of the model's classes, and then of any others that the rows have
+    truth: Indices  # positions in `names`
+    chosen: Indices
+    probabilities: Floats | None  # (rows, the model's classes)
+
+
+def _split(given: Sequence[Any], method: str) -> tuple[Any, Any, Any]:
+    """Any model, the truth and the answers."""
+    is_model = bool(given) and hasattr(given[0], "predict")
+    if len(given) != 2 + is_model:
+        raise TypeError("Give a model, its rows and their true values, as in (model, X, y); or else (y, answers).")
+    if not is_model:
+        return None, *given
+    model, x, y = given
+    if not hasattr(model, method := "predict" if isinstance(model, Network) else method):
+        raise TypeError(f"This plot needs probabilities, and {type(model).__name__} has no {method}.")
+    return model, y, getattr(model, method)(x)
+
+
+def chances_of(outputs: Any) -> Floats:
+    """With a column for each class, where one probability stands for two."""
+    chances = np.asarray(outputs, float)
+    if chances.ndim not in (1, 2) or not ((chances >= 0) & (chances <= 1 + 1e-5)).all():
+        raise ValueError("Probabilities must lie from 0 to 1, with one for each row, or for each row and class.")
+    chances = chances.reshape(len(chances), -1) if chances.size else chances.reshape(0, 1)
+    return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+
+
+def true_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """One label a row, from a column or one-hot rows too, and which rows have none."""
+    if np.ndim(y) == 2:
+        y = np.asarray(y)
+        y = y[:, 0] if y.shape[1] == 1 else y.argmax(axis=1)
+    return as_labels(y)
+
+
+def in_order(labels: Any) -> list[Any]:
+    return sorted(set(labels), key=lambda label: (isinstance(label, str), label))
+
+
+def name_of(label: Any) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) -> Choices:
+    model, y, answers = _split(given, "predict_proba" if needs_probabilities else "predict")
+    if isinstance(model, Network) and model.loss.link == "linear":
+        raise ValueError("This plot is for classifiers, and the network's loss is not a cross-entropy. See residuals.")
+    (labels, missing), answers = true_labels(y), np.asarray(answers)
+    _check_lengths(labels, answers, missing)
+    truth, answers = labels[~missing].tolist(), answers[~missing]
+    known = [*np.asarray(getattr(model, "classes_", ()) if classes is None else classes, object).tolist()]
+    are_fractions = answers.dtype.kind == "f" and (answers % 1 != 0).any()
+    chances = chances_of(answers) if needs_probabilities or answers.ndim == 2 or are_fractions else None
+    if chances is not None:
+        known = known or _classes_for(truth, chances.shape[1])
+        if len(known) != chances.shape[1]:
+            raise ValueError(f"There are probabilities for {chances.shape[1]:,} classes, not {listed(known)}.")
+    said = [] if chances is not None else answers.tolist()
+    seen = in_order([*truth, *said])
+    places = {label: place for place, label in enumerate(known)}
+    names = [name_of(label) for label in known]
+    if known and isinstance(known[0], str) and not any(isinstance(label, str) for label in seen):
+        places = {label: int(label) if 0 <= label < len(known) else len(known) for label in seen}
+        names += [_UNKNOWN] * (len(known) in places.values())
+    for label in seen:
+        if label not in places:
+            places[label] = len(names)
+            names.append(name_of(label))
+    chosen = np.array([places[label] for label in said]) if chances is None else chances.argmax(axis=1)
+    return Choices(names, np.array([places[label] for label in truth]), chosen, chances)
+
+
+def _classes_for(truth: list[Any], count: int) -> list[Any]:
+    """Numbered as a Network numbers them, or else sorted as scikit-learn sorts them."""
+    seen = in_order(truth)
+    if len(seen) == count:
+        return seen
+    if set(seen) <= set(range(count)):
+        return [*range(count)]
+    raise ValueError(f"The probabilities are for {count:,} classes, but y has {listed(seen)}. Name them in classes=.")
+
+
+def amounts(given: Sequence[Any]) -> tuple[Floats, Floats]:
+    """The truth and the predictions, each of shape (rows, targets). A missing value is NaN."""
+    _, y, answers = _split(given, "predict")
+    (truth, _), (values, _) = as_quantities(y), as_quantities(answers)
+    _check_lengths(truth, values, np.zeros(len(truth), bool))
+    truth, values = truth.reshape(len(truth), -1), values.reshape(len(values), -1)
+    if truth.shape != values.shape:
+        raise ValueError(f"y has {counted(truth.shape[1], 'target')}, but the answers have {values.shape[1]:,}.")
+    return truth, values
+
+
+def _check_lengths(truth: NDArray[Any], answers: NDArray[Any], missing: NDArray[np.bool_]) -> None:
+    if answers.ndim not in (1, 2) or len(truth) != len(answers):
+        raise ValueError(f"y has {counted(len(truth), 'row')}, but the answers have shape {answers.shape}.")
+    if missing.all():
+        raise ValueError("There is no row with a true value, so there is nothing to plot.")

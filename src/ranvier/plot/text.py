@@ -1,0 +1,43 @@
+"""Users' names and values, drawn as they were typed."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from matplotlib import font_manager, rcParams
+
+_PLACEHOLDERS = "Last Resort"  # matplotlib's font of boxes, which claims every character
+
+
+def shortened(name: object, most: int = 36) -> str:
+    """On one line. A long name loses its middle, since such names often differ only at one end."""
+    text = "".join(" " if character < " " else character for character in str(name))
+    return text if len(text) <= most else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - (most + 1) // 2 :]}"
+
+
+def as_typed(*texts: str) -> dict[str, Any]:
+    """Properties under which these are not read as mathematics, and have an installed font for each character."""
+    families = [*rcParams["font.family"]]
+    if lacking := {ord(each) for text in texts for each in text if not each.isascii()}:
+        lacking -= _characters(font_manager.findfont(font_manager.FontProperties()))
+    for font in _upright_fonts() if lacking else ():
+        if not lacking.isdisjoint(_characters(font.fname)):
+            families.append(font.name)
+            if not (lacking := lacking - _characters(font.fname)):
+                break
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def _upright_fonts() -> list[font_manager.FontEntry]:
+    """Sans-serif ones first. matplotlib's list is cached, and may name files that have since been removed."""
+    fonts = [
+        font
+        for font in font_manager.fontManager.ttflist
+        if font.style == "normal" and not font.name.startswith(_PLACEHOLDERS) and Path(font.fname).exists()
+    ]
+    return sorted(fonts, key=lambda font: ("Sans" not in font.name, font.weight not in (400, "normal"), font.name))
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    return frozenset(font_manager.get_font(path).get_charmap())
