@@ -22,6 +22,11 @@ def _could_be_chance(auc: float, low: float) -> bool:
     return auc < _NEAR_CHANCE_AUC or low <= 0.5
 
 
+def is_overfitted(learned: float, score: float, high: float, chance: float) -> bool:
+    """Given a ROC-AUC or R2 on the rows that trained, and on others with the top of its interval."""
+    return learned > high and learned - max(score, chance) > _OVERFIT_SHARE * (1 - chance)
+
+
 def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> dict[str, str]:
     """Each finding's name and wording."""
     model, trivial, linear, sample = marks
@@ -36,7 +41,7 @@ def doubts(marks: Marks, on_training: Answers, training: Sample, seed: int) -> d
     else:
         is_useless = 1 - score > _NEAR_BASELINE_ERROR**2 * (1 - (metric(trivial, sample.weights) or 0))
     found = {}
-    if overfits := learned > high and learned - max(score, chance) > _OVERFIT_SHARE * (1 - chance):
+    if overfits := is_overfitted(learned, score, high, chance):
         causes = "Later rows may differ from earlier ones. Otherwise, try" if sample.times is not None else "Try"
         found["overfits"] = (
             f"The model overfits: its {metric.title} is {learned:.2f} on the rows that it learned from, but "

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ranvier.cli.output import check_output, note, printable
+from ranvier.cli.output import check_output, note
 from ranvier.cli.spreadsheet import Field, as_csv
-from ranvier.data.wording import counted
+from ranvier.data.wording import counted, printable
 from ranvier.files import write_atomically
 from ranvier.network.file import looks_like_a_model
 
