@@ -122,7 +122,9 @@ def _within(tensors: Mapping[str, NDArray[np.float32]], prefix: str) -> dict[str
 
 def _encoded(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {"pairs": [[records.encode(key), records.encode(item)] for key, item in value.items()]}
+        return {"pairs": [[records.encode(key), _encoded(item)] for key, item in value.items()]}
+    if isinstance(value, list | tuple) and any(isinstance(each, Mapping) for each in value):
+        return {"each": list(map(_encoded, value))}
     if isinstance(value, np.random.RandomState):
         return None
     if isinstance(value, np.ndarray | range):
@@ -131,4 +133,8 @@ def _encoded(value: Any) -> Any:
 
 
 def _decoded(record: Any) -> Any:
-    return dict(record["pairs"]) if isinstance(record, dict) and "pairs" in record else records.decode(record)
+    if isinstance(record, dict) and "pairs" in record:
+        return {key: _decoded(item) for key, item in record["pairs"]}
+    if isinstance(record, dict) and "each" in record:
+        return list(map(_decoded, record["each"]))
+    return records.decode(record)
