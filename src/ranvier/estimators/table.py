@@ -30,7 +30,7 @@ from ranvier.estimators.samples import Sample, roles_without_target, target_name
 from ranvier.estimators.texts.columns import scorer_tensors, with_saved_scorers, with_text_scores
 from ranvier.estimators.texts.pooled import Pace
 from ranvier.layers import Dense, Layer
-from ranvier.network import Network, records
+from ranvier.network import Epoch, Network, records
 from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
 
@@ -60,6 +60,7 @@ class TableEstimator(Estimator):
     _classifies: ClassVar[bool]
     encoder_: ColumnEncoder
     network_: Network
+    histories_: list[tuple[Epoch, ...]]  # of each member; not saved
     out_of_fold_: OutOfFold | None
     validation_loss_: float | None  # over those: log-loss, or root mean square error in the units of y
 
@@ -232,6 +233,7 @@ class TableEstimator(Estimator):
         best, steps = tuple(each.best_epoch for each in members), tuple(each.steps for each in members)
         seconds = monotonic() - started
         self.training_ = Training(len(members), hidden, course.batch_size, course.epochs, best, steps, stopped, seconds)
+        self.histories_ = [each.network.history for each in members]
 
     # A fitted model
 
