@@ -41,6 +41,7 @@ from ranvier.schedules import CosineDecay, ExponentialDecay, LinearDecay, OneCyc
 from ranvier.version import __version__
 
 if TYPE_CHECKING:
+    from ranvier import plot
     from ranvier.estimators import (
         Autoencoder,
         CharModel,
@@ -118,6 +119,7 @@ __all__ = [
     "__version__",
     "load",
     "ops",
+    "plot",
 ]
 
 
@@ -125,6 +127,8 @@ def __getattr__(name: str) -> Any:
     """Estimators are imported when first used, since scikit-learn takes longer to load than a network to train."""
     if name not in __all__:
         raise AttributeError(f"module 'ranvier' has no attribute {name!r}")
+    if name == "plot":
+        return import_module("ranvier.plot")
     return getattr(import_module("ranvier.estimators"), name)
 
 
