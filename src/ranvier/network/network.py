@@ -23,7 +23,9 @@ from ranvier.network import file, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Examples, Given, examples, features
+from ranvier.network.feeds import Feed
 from ranvier.network.history import Epoch, History, Score
+from ranvier.network.mapped import feed_for
 from ranvier.network.model import Model, define
 from ranvier.network.state import State
 from ranvier.network.stopping import Stopping
@@ -205,8 +207,8 @@ class Network:
 
     def fit(
         self,
-        x: Given,
-        y: Given,
+        x: Given | Iterable[Sequence[Any]] | Feed,
+        y: Given | None = None,
         epochs: int | None = None,
         batch_size: int | None = 32,
         *,
@@ -225,8 +227,9 @@ class Network:
     ) -> History:
         """Train for `epochs` more epochs, or until another rule or Ctrl-C stops it. If this raises, nothing changes.
 
+        x, y: arrays or memory maps. Or x alone yields batches of (x, y[, sample_weight]); an iterator for one epoch.
         epochs: by default 10; up to 1,000 with `patience` or a target; unlimited with a `time_limit` in seconds.
-        batch_size: rows for each step; None for all of them.
+        batch_size: rows for each step; None for all of them, or for each whole batch that x yields.
         validation: (x, y) or (x, y, sample_weight). The weights that score best on it are the ones that predict.
         patience: stop after this many epochs with no gain in `monitor`, which is "loss" or "accuracy".
         target_accuracy, target_loss: stop on reaching these, on the validation data if there is any.
@@ -235,10 +238,12 @@ class Network:
         checkpoint: a file that is saved after epochs, as often as costs little, and when training stops.
         """
         model = self.model
-        data = examples(model, x, y, sample_weight)
+        size = None if batch_size is None else checks.whole("batch_size", batch_size)
+        data = feed_for(model, x, y, sample_weight, size)
         stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
         stopping.check(has_accuracy=model.loss.link != "linear")
-        size = len(data) if batch_size is None else min(checks.whole("batch_size", batch_size), len(data))
+        if whole := data.whole:
+            size = min(size or len(whole), len(whole))
         placed = model.scope.layers.values()
         if size == 1 and any(
             isinstance(each.layer, BatchNorm) and each.output.pixels == 1 and not (model.ragged and each.output.grid)
@@ -273,8 +278,9 @@ class Network:
                 return Run(self, course).train()
             except BaseException as error:
                 self._state, self._engine = before, engine
-                if isinstance(error, DivergenceError) and course.checkpoint and course.checkpoint.saves:
-                    self._replace_if_worse(course.checkpoint.path, course.data)
+                rows = course.data.whole or course.validation
+                if isinstance(error, DivergenceError) and course.checkpoint and course.checkpoint.saves and rows:
+                    self._replace_if_worse(course.checkpoint.path, rows)
                 raise
         finally:
             self._engine.release()

@@ -90,7 +90,7 @@ def _position(record: dict[str, Any]) -> Position:
     position = Position(**record)
     for name in ("step", "optimizer_step", "epoch_rows", "schedule_start", "stale_epochs"):
         checks.whole(name, getattr(position, name), least=0, most=2**62)
-    checks.whole("rows_done", position.rows_done, least=0, most=max(position.epoch_rows - 1, 0))
+    checks.whole("rows_done", position.rows_done, least=0, most=(position.epoch_rows or 2**62) - 1)
     checks.non_negative("horizon", position.horizon)
     position.sums = {name: float(total) for name, total in position.sums.items()}
     return position

@@ -14,7 +14,7 @@ class Position:
 
     step: int = 0
     optimizer_step: int = 0  # since the moments were last zero
-    epoch_rows: int = 0  # in the epoch under way
+    epoch_rows: int = 0  # in the epoch under way, or 0 if that is not known
     rows_done: int = 0  # of those
     sums: dict[str, float] = field(default_factory=dict)  # their loss and accuracy
     schedule_start: int = 0  # the epoch at which the schedule began

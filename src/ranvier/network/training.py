@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from time import monotonic
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from ranvier.backends.native import Crew
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine, naming_bad_values
 from ranvier.network.examples import Examples
+from ranvier.network.feeds import Block, Feed, Place
 from ranvier.network.history import Epoch, History, Score, StopReason
 from ranvier.network.progress import Report, reporting
 from ranvier.network.state import State
@@ -23,6 +25,8 @@ from ranvier.network.stopping import Interrupts, Stopping
 from ranvier.network.updates import RATE, STEP
 from ranvier.schedules import LinearDecay, Schedule
 
+Asked = TypeVar("Asked")
+Rates = Callable[[NDArray[np.float64]], NDArray[np.float64] | float]
 _CALL_SECONDS = 0.04  # between looks at the clock and at Ctrl-C
 
 
@@ -42,15 +46,28 @@ class Trainee(Protocol):
 class Course:
     """The checked arguments of `fit`."""
 
-    data: Examples
+    data: Feed
     validation: Examples | None
-    batch_size: int
+    batch_size: int | None  # None for a step on each whole block
     shuffle: bool
     threads: int | None
     stopping: Stopping
     progress: bool
     callbacks: Sequence[Callable[[Epoch], object]]
     checkpoint: Checkpoint | None
+
+    def __post_init__(self) -> None:
+        if self.stopping.has_target and self.validation is None and self.data.whole is None:
+            raise ValueError("With batches, target_accuracy and target_loss need validation data to be checked on.")
+        if self.data.has_one_pass and (self.stopping.epochs or 0) > 1:
+            raise ValueError(
+                f"An iterator, such as a generator, gives one epoch, not {self.stopping.epochs:,}. "
+                "Pass batches that can be iterated again, or call fit with a new one for each epoch."
+            )
+
+    @property
+    def most_epochs(self) -> int | None:
+        return 1 if self.data.has_one_pass and self.stopping.epochs is None else self.stopping.most_epochs
 
 
 class Run:
@@ -65,7 +82,7 @@ class Run:
 
     def train(self) -> History:
         course, state = self._course, self._state
-        most = course.stopping.most_epochs
+        most = course.most_epochs
         if most != 0:
             self._resume()
         stopped: StopReason | None = None
@@ -87,8 +104,8 @@ class Run:
 
     def _resume(self) -> None:
         course, state, position = self._course, self._state, self._state.position
-        if position.epoch_rows != len(course.data):
-            position.epoch_rows, position.rows_done, position.sums = len(course.data), 0, {}
+        if course.data.has_one_pass or position.epoch_rows != (course.data.rows_in(len(state.history)) or 0):
+            position.rows_done, position.sums = 0, {}
             position.renew_patience()
         if course.validation is None:
             if state.best and position.best_epoch != len(state.history):
@@ -102,7 +119,7 @@ class Run:
             # Scored again, since these may not be the rows that chose it.
             self._best = self._trainee._engine.evaluate(state.best, course.validation, course.threads)
 
-    def _rates(self) -> Callable[[NDArray[np.float64]], NDArray[np.float64] | float]:
+    def _rates(self) -> Rates:
         """The learning rate at fractions of the epoch under way."""
         schedule, position = self._trainee._engine.model.optimizer.learning_rate, self._state.position
         if not isinstance(schedule, Schedule):
@@ -136,20 +153,38 @@ class Run:
     def _finish_epoch(self, crew: Crew, report: Report) -> StopReason | None:
         """Take the epoch's remaining steps, unless something cuts them short."""
         course, state, position = self._course, self._state, self._state.position
-        engine, seed, data, size = self._trainee._engine, self._trainee.seed, course.data, course.batch_size
-        program, rates = engine.trainer(state, data, size), self._rates()
-        order = data.shuffled(seed, len(state.history)) if course.shuffle and size < len(data) else data.in_turn()
-        epoch_steps, stopped = -(-len(order) // size), None
-        while position.rows_done < len(order) and not (stopped := self._outside_reason()):
-            start = position.rows_done
-            parts, steps = program.steps_for(
-                crew, data.arrays, size, -(-(len(order) - start) // size), self._seconds_to_spend()
-            )
-            rows, counted = order[start : start + steps * size], np.arange(steps)
-            rate = rates((start // size + counted) / epoch_steps)
+        feed, epoch, rates = course.data, len(state.history), self._rates()
+        rows = position.epoch_rows = feed.rows_in(epoch) or 0
+        if isinstance(self._trainee._engine.model.optimizer.learning_rate, Schedule):
+            rows = self._from_feed(lambda: feed.count(epoch)) or 0
+        shuffles = course.shuffle and (course.batch_size or math.inf) < (position.epoch_rows or math.inf)
+        stopped = None
+        with closing(feed.blocks(Place(self._trainee.seed, epoch, position.rows_done, shuffles))) as blocks:
+            while not stopped and not self._interrupts.heard and (block := self._from_feed(lambda: next(blocks, None))):
+                stopped = self._take_steps(block, rates, rows, crew, report)
+        self._require_finite(state.weights.is_finite() and state.moments.is_finite(), "the weights or moments are")
+        is_cut_short = self._interrupts.heard and not 0 < position.epoch_rows == position.rows_done
+        return "interrupt" if is_cut_short else stopped
+
+    def _from_feed(self, ask: Callable[[], Asked]) -> Asked | None:
+        """None if Ctrl-C broke in."""
+        with self._interrupts.allowed() if self._course.data.runs_users_code else nullcontext():
+            return ask()
+        return None
+
+    def _take_steps(self, block: Block, rates: Rates, epoch_rows: int, crew: Crew, report: Report) -> StopReason | None:
+        state, position, (data, order, origin) = self._state, self._state.position, block
+        engine, seed, size = self._trainee._engine, self._trainee.seed, self._course.batch_size or len(data)
+        program, epoch_steps = engine.trainer(state, data, size), max(-(-epoch_rows // size), 1)
+        while len(order):
+            if stopped := self._outside_reason():
+                return stopped
+            parts, steps = program.steps_for(crew, data.arrays, size, -(-len(order) // size), self._seconds_to_spend())
+            rows, order, counted = order[: steps * size], order[steps * size :], np.arange(steps)
+            rate = rates(np.minimum((position.rows_done // size + counted) / epoch_steps, 1))
             settings = engine.model.settings | {STEP.name: counted + (position.optimizer_step + 1), RATE.name: rate}
             stores = [state.weights, state.moments]
-            with naming_bad_values(data.arrays):
+            with naming_bad_values(origin, data.label):
                 sums = program.run(stores, data.arrays, rows, size, settings, crew, parts, seed, position.step)
             for name, values in zip(Score._fields, sums, strict=False):
                 position.sums[name] = _added_in_turn(position.sums.get(name, 0.0), values)
@@ -159,8 +194,7 @@ class Run:
             position.rows_done += len(rows)
             self._rate = float(np.ravel(rate)[-1])
             self._report(report)
-        self._require_finite(state.weights.is_finite() and state.moments.is_finite(), "the weights or moments are")
-        return stopped
+        return None
 
     def _seconds_to_spend(self) -> float:
         limit = self._course.stopping.time_limit
@@ -174,7 +208,7 @@ class Run:
     def _report(self, report: Report) -> None:
         history, position = self._state.history, self._state.position
         done = len(history) - self._first_epoch
-        report(done + position.rows_done / position.epoch_rows, history[-1] if done else None)
+        report(done + position.rows_done / (position.epoch_rows or math.inf), history[-1] if done else None)
 
     def _require_finite(self, is_finite: bool, what: str) -> None:
         if is_finite:
@@ -188,13 +222,14 @@ class Run:
     def _close_epoch(self, report: Report) -> StopReason | None:
         course, state, position, engine = self._course, self._state, self._state.position, self._trainee._engine
         stopping = course.stopping
-        training = engine.score([total / position.epoch_rows for total in position.sums.values()])
+        training = engine.score([total / position.rows_done for total in position.sums.values()])
         validation = engine.evaluate(state.weights, course.validation, course.threads) if course.validation else None
         self._require_finite(validation is None or math.isfinite(validation.loss), "the validation loss is")
         # The running training score belongs to no one set of weights, so a target is checked on the final ones.
-        reached = stopping.has_target and stopping.reaches_target(
-            validation or engine.evaluate(state.weights, course.data, course.threads)
-        )
+        final = validation
+        if stopping.has_target and not final and (whole := course.data.whole):
+            final = engine.evaluate(state.weights, whole, course.threads)
+        reached = final is not None and stopping.reaches_target(final)
         loss, accuracy = validation or (None, None)
         epoch = Epoch(len(state.history) + 1, position.step, *training, loss, accuracy, self._rate)
         state.history.append(epoch)
