@@ -34,7 +34,7 @@ from ranvier.layers import (
 )
 from ranvier.loading import load
 from ranvier.losses import Huber
-from ranvier.network import DivergenceError, Epoch, History, ModelFileError, Network, Score, Stream
+from ranvier.network import DivergenceError, Epoch, History, ModelFileError, Network, Score, Stream, resumable
 from ranvier.optimizers import SGD, AdaDelta, AdaGrad, Adam, AdamW, Optimizer, RMSProp
 from ranvier.ragged import Sequences
 from ranvier.schedules import CosineDecay, ExponentialDecay, LinearDecay, OneCycle, Schedule, StepDecay
@@ -120,6 +120,7 @@ __all__ = [
     "load",
     "ops",
     "plot",
+    "resumable",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Runs independent jobs over shared data: on this machine's cores, or on a Dask cluster if joblib has been given one."""
+"""Runs independent jobs over shared data: on this machine's cores, or on a Dask cluster if joblib has one."""
 
 from __future__ import annotations
 
@@ -177,7 +177,7 @@ class _Machines:
                 self._losses.append(item)
                 if sum(each is item for each in self._losses) == _MOST_LOSSES:
                     raise ConnectionError(
-                        f"{_MOST_LOSSES} workers died under one job. Their logs will say why: memory is the usual cause."
+                        f"{_MOST_LOSSES} workers died under one job. Their logs will say why; often it is memory."
                     ) from None
                 waiting.appendleft(item)
         return results

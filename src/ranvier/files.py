@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,7 @@ def check_writable(path: PathLike) -> None:
 def write_atomically(path: PathLike, content: bytes | Iterable[bytes]) -> None:
     check_writable(path)
     target = Path(path).resolve()
-    temporary = target.with_name(f".{os.urandom(8).hex()}.partial")
+    temporary = target.with_name(f"{_mark(target)}{os.urandom(8).hex()}.partial")
     try:
         with temporary.open("xb") as file:
             with suppress(FileNotFoundError):
@@ -36,3 +37,15 @@ def write_atomically(path: PathLike, content: bytes | Iterable[bytes]) -> None:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def clear_partial(path: PathLike) -> None:
+    """Delete what killed writers of this file left behind. The caller must now be its only writer."""
+    target = Path(path).resolve()
+    for leftover in target.parent.glob(f"{_mark(target)}*.partial"):
+        leftover.unlink(missing_ok=True)
+
+
+def _mark(target: Path) -> str:
+    """A hash, since the name itself may be as long as a name can be."""
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}"

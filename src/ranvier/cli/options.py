@@ -49,6 +49,9 @@ TextRole = Annotated[
 Verbatim = Annotated[
     bool, typer.Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")
 ]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://scheduler:8786.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 MetricName = Annotated[
     str | None,

@@ -1,6 +1,7 @@
 """ranvier train"""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,10 @@ from ranvier.cli.choices import Choices
 from ranvier.cli.jobs import choose_job
 from ranvier.cli.output import Result, check_output, show
 from ranvier.cli.trainers import Order
+from ranvier.cluster import connected
 from ranvier.data.tasks import Task
+from ranvier.files import clear_partial
+from ranvier.network import resumable
 from ranvier.network.file import looks_like_a_model
 from ranvier.optimizers import OPTIMIZERS
 
@@ -43,6 +47,10 @@ def train(
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop training after this long.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split, first weights and shuffling.")] = Choices.seed,
     threads: Annotated[int | None, typer.Option(min=1, help="The most threads to use.")] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep progress here, so that the same command resumes.")
+    ] = None,
+    cluster: options.Cluster = None,
     as_json: options.AsJson = False,
     drop: Annotated[list[str] | None, _columns("COLUMN", "Leave out this column, or several: a,b.")] = None,
     role: Annotated[
@@ -116,9 +124,16 @@ def train(
     """Train a model, and score it on data that it has not seen. What you leave out is chosen from the data."""
     order = Order(**locals())
     choices = order.choices()
+    inputs = list(filter(None, [data, labels, test, *(extra or ()), Path(base) if base else None]))
     if output is not None:
-        _check_output(output, filter(None, [data, labels, test, *(extra or ()), Path(base) if base else None]))
-    result = choose_job(context, order).run(order, choices)
+        _check_output(output, inputs)
+    if checkpoint is not None:
+        check_output(checkpoint, inputs)
+        if output is not None and output.resolve() == checkpoint.resolve():
+            raise ValueError("--checkpoint and -o must be two files, since the checkpoint is deleted at the end.")
+    job = choose_job(context, order)
+    with connected(cluster), nullcontext() if checkpoint is None else resumable(checkpoint):
+        result = job.run(order, choices)
     saved = f"Saved {output}" if output else "Nothing was saved. To keep the model, add: -o model.rvn"
     show(result.then(Result({"model": output and str(output)}, [saved])), as_json)
 
@@ -127,3 +142,4 @@ def _check_output(output: Path, inputs: Iterable[Path]) -> None:
     check_output(output, inputs)
     if output.exists() and output.stat().st_size and not looks_like_a_model(output):
         raise ValueError(f"Cannot write {output}: it exists and is not a model. Give -o another name, or delete it.")
+    clear_partial(output)

@@ -1,26 +1,28 @@
-"""Trains the members of an ensemble, each on one core."""
+"""Trains the members of an ensemble, each on one core of this machine or of a cluster."""
 
 from __future__ import annotations
 
-import contextvars
 import math
 import threading
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.network import Epoch, Network
+from ranvier.cluster import Workers
+from ranvier.network import Epoch, Network, file, journal
+from ranvier.network.file import Contents
 from ranvier.network.history import StopReason
 from ranvier.network.progress import reporting
 from ranvier.network.stopping import Interrupts
 
 _TURNS, _STEPS_IN_A_SHORT_TURN = 8, 128
-_GLANCE_SECONDS = 0.05
+_LONGEST_KEPT_TURN = 10.0  # seconds: what a kill, or a lost worker, may cost
+_COUNTS = "epochs", "steps", "is_done", "_summed"
 _CLEARLY_WORSE = 1.02
 
 
@@ -55,17 +57,17 @@ class Member:
     def best_epoch(self) -> int | None:
         return self._best and self._best.number
 
-    def take_turn(self, course: Course, epochs: int, threads: int, halted: threading.Event) -> None:
+    def take_turn(self, course: Course, turn: _Turn, halted: threading.Event | None) -> None:
         history = self.network.fit(
             course.x,
             course.y,
-            min(epochs, course.epochs - self.epochs),
+            min(turn.epochs, course.epochs - self.epochs),
             course.batch_size,
             sample_weight=self._weights,
             validation=self._validation,
-            time_limit=None if course.deadline == math.inf else max(course.deadline - monotonic(), 1e-6),
-            threads=threads,
-            callbacks=[lambda _, epoch: self._review(epoch, course) or halted.is_set()],
+            time_limit=None if turn.seconds == math.inf else max(turn.seconds, 1e-6),
+            threads=turn.threads,
+            callbacks=[lambda _, epoch: self._review(epoch, course) or (halted is not None and halted.is_set())],
             progress=False,
         )
         self.steps = history.step
@@ -85,54 +87,116 @@ class Member:
         self.is_done |= course.ends_early and has_waited and loss > _CLEARLY_WORSE * (self._best.validation_loss or 0)
         return self.is_done
 
+    @property
+    def rows(self) -> tuple[Any, ...]:
+        return self._weights, self._validation
+
+    def state(self) -> Contents:
+        """All that training changes."""
+        counts = {name: getattr(self, name) for name in _COUNTS} | {"best": self._best}
+        sums = Contents({}, dict(self._sums))  # type: ignore[arg-type]
+        return file.bundle(counts, {"network": self.network.to_contents(True), "sums": sums})
+
+    def resume(self, state: Contents) -> None:
+        parts, best = file.unbundle(state), state.description["best"]
+        vars(self).update({name: state.description[name] for name in _COUNTS})
+        self._best, self._sums = best and Epoch(*best), dict(parts["sums"].tensors)  # type: ignore[arg-type]
+        self.network.resume(parts["network"])
+
     def settle(self) -> None:
         if self._summed:
             self.network.set_weights({name: total / self._summed for name, total in self._sums.items()})
 
 
+class _Turn(NamedTuple):
+    member: int
+    epochs: int
+    seconds: float
+    threads: int
+    state: Contents | None  # for a worker on a cluster, whose copy of the member is out of date
+
+
+class _Shared(NamedTuple):
+    members: Sequence[Member]
+    course: Course
+
+
 def train(members: Sequence[Member], course: Course) -> StopReason:
     """Members take turns, so that five keep two cores busy to the end, and a time limit leaves them equally trained.
 
-    A fit resumes exactly, so neither the turns nor the number of cores changes a bit of the result.
+    A fit resumes exactly, so neither the turns nor where and on how many cores they run changes a bit of the result.
     """
-    workers, waiting, halted = min(course.cores, len(members)), deque(members), threading.Event()
-    turn = math.ceil(_STEPS_IN_A_SHORT_TURN * course.batch_size / len(course.x))
-    if course.deadline == math.inf:
-        turn = max(turn, course.epochs // _TURNS) if workers < len(members) else course.epochs
-
-    def work() -> None:
-        while not halted.is_set() and monotonic() < course.deadline and (member := _next(waiting)):
-            member.take_turn(course, turn, course.cores // workers, halted)
-            if not member.is_done:
-                waiting.append(member)
-
-    interrupts = Interrupts()
-    with (
-        interrupts.deferred(),
-        reporting(course.progress, course.epochs) as report,
-        ThreadPoolExecutor(workers) as pool,
-    ):
-        futures = [pool.submit(contextvars.copy_context().run, work) for _ in range(workers)]
-        try:
-            running = set(futures)
-            while running and not interrupts.heard:
-                ended, running = wait(running, _GLANCE_SECONDS, FIRST_COMPLETED)
-                for future in ended:
-                    future.result()
+    interrupts, kept = Interrupts(), journal.current()
+    with Workers(_Shared(members, course), min(course.cores, len(members))) as workers:
+        states = [member.state() for member in members] if kept or workers.are_remote else []
+        was_finished = kept is not None and _take_up(kept, members, states, course)
+        with interrupts.deferred(), reporting(course.progress, course.epochs) as report:
+            for has_news in _turns(workers, members, states, course, interrupts):
                 report(sum(course.epochs if each.is_done else each.epochs for each in members) / len(members), None)
-        finally:
-            halted.set()
-    for future in futures:
-        future.result()
+                if kept and has_news:
+                    kept.keep()
+    is_done = all(member.is_done for member in members)
+    stopped: StopReason = "interrupt" if interrupts.heard else "epochs" if is_done else "time_limit"
+    if kept and not was_finished:
+        kept.keep(stopped)
     for member in members:
         member.settle()
-    if interrupts.heard:
-        return "interrupt"
-    return "epochs" if all(member.is_done for member in members) else "time_limit"
+    return stopped
 
 
-def _next(waiting: deque[Member]) -> Member | None:
+def _take_up(kept: journal.Journal, members: Sequence[Member], states: list[Contents], course: Course) -> bool:
+    """Bring the members to where an earlier run left them. Gives whether that run had finished."""
+    identity = course._replace(cores=0, deadline=0, progress=False), [member.rows for member in members]
+    saved = kept.begin(lambda: file.bundle({}, {str(number): each for number, each in enumerate(states)}), identity)
+    if saved:
+        states[:] = file.unbundle(saved.state).values()
+        for member, state in zip(members, states, strict=True):
+            member.resume(state)
+    return bool(saved and saved.finished)
+
+
+def _turns(
+    workers: Workers[_Shared], members: Sequence[Member], states: list[Contents], course: Course, interrupts: Interrupts
+) -> Iterator[bool]:
+    """Yields often whether a turn has ended. `states`, unless empty, follows each member from turn to turn."""
+    size, halted = min(workers.size, len(members)), threading.Event()
+    epochs = math.ceil(_STEPS_IN_A_SHORT_TURN * course.batch_size / len(course.x))
+    if course.deadline == math.inf:
+        epochs = max(epochs, course.epochs // _TURNS) if states or size < len(members) else course.epochs
+    threads = 1 if workers.are_remote else course.cores // size
+    idle, running = deque(number for number, each in enumerate(members) if not each.is_done), 0
+    waiting: deque[_Turn] = deque()
+
+    def deal() -> None:
+        """No more than can start at once, since each is told how much time is left."""
+        nonlocal running
+        while idle and running < size and not halted.is_set() and (left := course.deadline - monotonic()) > 0:
+            number, seconds = idle.popleft(), min(left, _LONGEST_KEPT_TURN) if states else left
+            waiting.append(_Turn(number, epochs, seconds, threads, states[number] if workers.are_remote else None))
+            running += 1
+
     try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+        deal()
+        for ended in workers.drain(partial(_take_turn, halted=None if workers.are_remote else halted), waiting):
+            for number, state in ended:
+                running -= 1
+                if state:
+                    members[number].resume(state)
+                if states:
+                    states[number] = state or members[number].state()
+                if not members[number].is_done:
+                    idle.append(number)
+            if interrupts.heard:
+                halted.set()
+            deal()
+            yield bool(ended)
+    finally:
+        halted.set()
+
+
+def _take_turn(shared: _Shared, turn: _Turn, halted: threading.Event | None) -> tuple[int, Contents | None]:
+    member = shared.members[turn.member]
+    if turn.state:
+        member.resume(turn.state)
+    member.take_turn(shared.course, turn, halted)
+    return turn.member, turn.state and member.state()

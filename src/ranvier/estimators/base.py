@@ -40,10 +40,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             "kind": next(kind.__name__ for kind in type(self).__mro__ if kind.__module__.startswith("ranvier.")),
             "parameters": {name: _encoded(value) for name, value in self._saved_parameters().items()},
             "fitted": {name: each for name, each in fitted.items() if name not in arrays},
-            "networks": {name: part.description for name, part in parts.items()},
             "metadata": self.metadata,
         }
-        tensors = {f"{name}/{key}": tensor for name, part in parts.items() for key, tensor in part.tensors.items()}
+        description, tensors = file.bundle(description, parts)
         tensors |= {f"fitted/{name}": np.ascontiguousarray(array) for name, array in arrays.items()}
         file.write(path, file.Contents(snapshot.as_json(description), tensors))
 
@@ -51,11 +50,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def from_contents(cls, contents: file.Contents) -> Self:
         description, tensors = contents
         estimator = cls(**{name: _decoded(record) for name, record in description["parameters"].items()})
-        networks = {
-            name: Network.from_contents(file.Contents(part, _within(tensors, f"{name}/")))
-            for name, part in description["networks"].items()
-        }
-        estimator._restore(description["fitted"] | _within(tensors, "fitted/"), networks)
+        networks = {name: Network.from_contents(part) for name, part in file.unbundle(contents).items()}
+        estimator._restore(description["fitted"] | file.within(tensors, "fitted"), networks)
         estimator.metadata.update(description["metadata"])
         return estimator
 
@@ -114,10 +110,6 @@ def finite_from(record: Any) -> NDArray[np.float64]:
     if not np.isfinite(numbers).all():
         raise ValueError("it holds a number that is not finite")
     return numbers
-
-
-def _within(tensors: Mapping[str, NDArray[np.float32]], prefix: str) -> dict[str, NDArray[np.float32]]:
-    return {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
 
 
 def _encoded(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +30,21 @@ class ModelFile(NamedTuple):
     format: int
     written_by: str
     contents: Contents
+
+
+def bundle(description: dict[str, Any], parts: Mapping[str, Contents]) -> Contents:
+    """Contents that hold others, each a network or a bundle of them."""
+    tensors = {f"{name}/{key}": tensor for name, part in parts.items() for key, tensor in part.tensors.items()}
+    return Contents(description | {"networks": {name: part.description for name, part in parts.items()}}, tensors)
+
+
+def unbundle(contents: Contents) -> dict[str, Contents]:
+    parts = contents.description["networks"].items()
+    return {name: Contents(description, within(contents.tensors, name)) for name, description in parts}
+
+
+def within(tensors: Mapping[str, NDArray[np.float32]], name: str) -> dict[str, NDArray[np.float32]]:
+    return {key.removeprefix(f"{name}/"): tensor for key, tensor in tensors.items() if key.startswith(f"{name}/")}
 
 
 def _checksum(contents: Contents) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, overload
 
@@ -19,7 +20,7 @@ from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
-from ranvier.network import file, snapshot, transfer
+from ranvier.network import file, journal, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Examples, Given, examples, features
@@ -275,7 +276,8 @@ class Network:
             require_memory(3 * state.weights.nbytes + state.moments.nbytes, "Training this network", _TOO_LARGE)
             before = state.copy()
             try:
-                return Run(self, course).train()
+                kept = journal.current()
+                return Run(self, course).train() if kept is None else self._run_resumably(course, kept)
             except BaseException as error:
                 self._state, self._engine = before, engine
                 rows = course.data.whole or course.validation
@@ -285,6 +287,31 @@ class Network:
         finally:
             self._engine.release()
             self._fitting.release()
+
+    def _run_resumably(self, course: Course, kept: journal.Journal) -> History:
+        def keep() -> None:
+            if self._state.weights.is_finite() and self._state.moments.is_finite():
+                kept.keep()
+
+        if course.data.whole is None:
+            raise TypeError("resumable() cannot tell whether batches are those of an earlier run. Use checkpoint=.")
+        first, stopping = len(self._state.history), replace(course.stopping, time_limit=None)
+        identity = course.data.whole, course.validation, course.batch_size, course.shuffle, stopping
+        if saved := kept.begin(partial(self._describe, True, {}), *identity):
+            self.resume(saved.state)
+        run = Run(self, replace(course, between_calls=keep), first)
+        if saved and saved.finished:
+            return run.recall(saved.finished)
+        history = run.train()
+        kept.keep(history.stopped)
+        return history
+
+    def resume(self, contents: file.Contents) -> None:
+        """Go on from a later state of this network, with the code already compiled for it."""
+        later = snapshot.restore(contents)
+        if later.model != self.model:
+            self._engine = Engine(later.model)
+        self._state = later.state
 
     def _replace_if_worse(self, path: PathLike, data: Examples) -> None:
         """Weights run away for some epochs before they overflow, so a diverged run's checkpoint may hold such ones."""

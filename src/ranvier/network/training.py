@@ -55,6 +55,7 @@ class Course:
     progress: bool
     callbacks: Sequence[Callable[[Epoch], object]]
     checkpoint: Checkpoint | None
+    between_calls: Callable[[], None] = lambda: None  # when the state is whole, and training is about to go on
 
     def __post_init__(self) -> None:
         if self.stopping.has_target and self.validation is None and self.data.whole is None:
@@ -71,11 +72,12 @@ class Course:
 
 
 class Run:
-    """One call of `fit`."""
+    """One call of `fit`. If it takes up a killed one, `first_epoch` is where that began."""
 
-    def __init__(self, trainee: Trainee, course: Course) -> None:
+    def __init__(self, trainee: Trainee, course: Course, first_epoch: int | None = None) -> None:
         self._trainee, self._course, self._state = trainee, course, trainee._state
-        self._started, self._first_epoch = monotonic(), len(self._state.history)
+        self._started = monotonic()
+        self._first_epoch = len(self._state.history) if first_epoch is None else first_epoch
         self._interrupts = Interrupts()
         self._best: Score | None = None
         self._rate = 0.0
@@ -95,12 +97,21 @@ class Run:
                 stopped = self._finish_epoch(crew, report) or self._close_epoch(report)
                 if course.checkpoint:
                     course.checkpoint.save(is_last=bool(stopped) or len(state.history) - self._first_epoch == most)
-        epochs, position = tuple(state.history[self._first_epoch :]), state.position
         if stopped == "interrupt":
-            warnings.warn(f"Interrupted at step {position.step:,}. Call fit again to continue.", stacklevel=4)
+            warnings.warn(f"Interrupted at step {state.position.step:,}. Call fit again to continue.", stacklevel=4)
+        return self._history(stopped or "epochs")
+
+    def recall(self, stopped: StopReason) -> History:
+        """What `train` gave, for a run that had finished."""
+        self._resume()
+        return self._history(stopped)
+
+    def _history(self, stopped: StopReason) -> History:
+        state = self._state
+        epochs, position = tuple(state.history[self._first_epoch :]), state.position
         best = self._best if state.best else None
         best_epoch = position.best_epoch if best else None
-        return History(epochs, stopped or "epochs", position.step, monotonic() - self._started, best_epoch, best)
+        return History(epochs, stopped, position.step, monotonic() - self._started, best_epoch, best)
 
     def _resume(self) -> None:
         course, state, position = self._course, self._state, self._state.position
@@ -179,6 +190,7 @@ class Run:
         while len(order):
             if stopped := self._outside_reason():
                 return stopped
+            self._course.between_calls()
             parts, steps = program.steps_for(crew, data.arrays, size, -(-len(order) // size), self._seconds_to_spend())
             rows, order, counted = order[: steps * size], order[steps * size :], np.arange(steps)
             rate = rates(np.minimum((position.rows_done // size + counted) / epoch_steps, 1))
