@@ -57,17 +57,17 @@ class Member:
     def best_epoch(self) -> int | None:
         return self._best and self._best.number
 
-    def take_turn(self, course: Course, turn: _Turn, halted: threading.Event | None) -> None:
+    def take_turn(self, course: Course, epochs: int, threads: int, halted: threading.Event) -> None:
         history = self.network.fit(
             course.x,
             course.y,
-            min(turn.epochs, course.epochs - self.epochs),
+            min(epochs, course.epochs - self.epochs),
             course.batch_size,
             sample_weight=self._weights,
             validation=self._validation,
-            time_limit=None if turn.seconds == math.inf else max(turn.seconds, 1e-6),
-            threads=turn.threads,
-            callbacks=[lambda _, epoch: self._review(epoch, course) or (halted is not None and halted.is_set())],
+            time_limit=None if course.deadline == math.inf else max(course.deadline - monotonic(), 1e-6),
+            threads=threads,
+            callbacks=[lambda _, epoch: self._review(epoch, course) or halted.is_set()],
             progress=False,
         )
         self.steps = history.step
@@ -198,5 +198,6 @@ def _take_turn(shared: _Shared, turn: _Turn, halted: threading.Event | None) -> 
     member = shared.members[turn.member]
     if turn.state:
         member.resume(turn.state)
-    member.take_turn(shared.course, turn, halted)
+    course = shared.course._replace(deadline=monotonic() + turn.seconds)
+    member.take_turn(course, turn.epochs, turn.threads, halted or threading.Event())
     return turn.member, turn.state and member.state()
