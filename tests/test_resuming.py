@@ -66,6 +66,7 @@ def test_a_run_that_is_killed_twenty_times_ends_on_the_same_bytes(job, tmp_path)
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr("ranvier.network.checkpoint._SPACING", 0)
     return tmp_path / "run.ckpt"
 
 
