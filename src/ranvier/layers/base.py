@@ -85,6 +85,7 @@ class Scope:
         self.most_id: int | None = None  # if the input is ids
         self.runs_backward = False
         self.carried_out: list[Node] = []  # the states that recurrent layers end with
+        self.entrances: dict[str, Node] = {}  # by layer: what it makes of an input that has no slope, such as ids
         self._length = Input("length")
         self.layers: dict[str, Placed] = {}
         self.parameters: dict[str, Parameter] = {}
@@ -164,6 +165,12 @@ class Scope:
         if x.grid and self.input.ragged:
             return apply(lambda steps: ops.maximum(steps, 1), reduce(self._length, "rows"))
         return apply(lambda rows: rows * x.pixels, ROWS) if x.grid else ROWS
+
+    def entrance(self, x: Node, made: Node) -> Node:
+        """Gives `made`. If `x` is the network's input, explanations start from there instead."""
+        if x is self.input:
+            self.entrances[self.name] = made
+        return made
 
     def add_loss(self, per_row: Node) -> None:
         self.losses.append(per_row)

@@ -45,4 +45,4 @@ class Embedding(Layer):
         if x is not scope.input:
             raise ValueError(f"{scope.name} takes ids as they are given, so it must be the first layer.")
         scope.most_id = self.entries - 1 if scope.most_id is None else min(scope.most_id, self.entries - 1)
-        return lookup(x, weight)
+        return scope.entrance(x, lookup(x, weight))

@@ -83,7 +83,7 @@ class Columns(Layer):
             table = scope.parameter("embedding", shape, Normal(0.05), rate_factor=2.0, penalty_factor=1.0)
             places = fixed("place", self.embedding_width)
             inputs = apply(lambda a, b: a + b, inputs, put(lookup(entries, table), places, self.width))
-        return inputs
+        return scope.entrance(x, inputs)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ class Trend(Layer):
         rest = scope.chain(self.layers, x)
         shapes = {"reach": x.shape, "slopes": x.shape + rest.shape, "level": rest.shape}
         reach, slopes, level = (scope.parameter(*each, Constant(0), learned=False) for each in shapes.items())
-        line = product(apply(lambda x, reach: ops.where(x == x, ops.clip(x, -reach, reach), 0), x, reach), slopes)
+        within = apply(lambda x, reach: ops.where(x == x, ops.clip(x, -reach, reach), 0), x, reach)
+        line = product(scope.entrance(x, within), slopes)
         return apply(lambda line, level, rest: line + level + self.spread * rest, line, level, rest)
 
 

@@ -129,8 +129,13 @@ class Model:
         scope = Scope(mode, x, self.frozen, state)
         return scope, x, scope.chain([*layers, last], x)
 
+    def predicting(self) -> tuple[Scope, Node]:
+        """A fresh expansion, and the prediction in it."""
+        scope, _, outputs = self._expand(Mode.PREDICT, for_loss=True)
+        return scope, activate(self.loss.link, outputs)
+
     def prediction(self) -> Graph:
-        return Graph({"prediction": activate(self.loss.link, self._expand(Mode.PREDICT, for_loss=True)[2])})
+        return Graph({"prediction": self.predicting()[1]})
 
     def one_step(self) -> Graph:
         """From a step and the `state` before it, to the prediction and the state after it."""

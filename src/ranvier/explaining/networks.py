@@ -1,0 +1,89 @@
+"""Explains a Network, in the terms of its own input."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ranvier.data.rows import Indices
+from ranvier.explaining import aims
+from ranvier.explaining.aims import Request
+from ranvier.explaining.attribution import attribute
+from ranvier.explaining.path import Readout, like
+from ranvier.explaining.results import Explanation
+from ranvier.network import Network
+from ranvier.network.examples import features
+from ranvier.network.values import is_listed, refuse_not_finite
+from ranvier.ragged import Rows, Sequences, values_of
+
+
+def explain_network(network: Network, X: Any, request: Request) -> Explanation:
+    x, width = features(network.model, X), network.output_shape[-1]
+    baseline = None if request.baseline is None else _baseline(network, request.baseline, x)
+    predicted = network.predict(x, threads=request.effort.threads)
+    outputs, link = at_the_end(predicted), link_of(network)
+    if link == "softmax":
+        numbers = aims.chosen_class(request.target, np.arange(width), outputs)
+    else:
+        numbers = aims.chosen(request.target, range(width), 0, len(x))
+    found = attribute(network, x, baseline, Readout(direction_for(predicted, numbers)), request.effort)
+    is_ragged = isinstance(X, Sequences) or (network.model.ragged and is_listed(X))
+    values, inputs = (list(rows) if is_ragged else np.asarray(rows) for rows in (found.values, x))
+    if not is_ragged and not is_listed(X):  # an axis of one feature may have been left out
+        values, inputs = values.reshape(np.shape(X)), inputs.reshape(np.shape(X))
+    usual = "zeros, after the first layer" if network.model.scope.entrances else "zeros"
+    return Explanation(
+        "array",
+        values,
+        inputs,
+        tuple(map(str, getattr(X, "columns", ()))) if len(network.input_shape) == 1 else (),
+        found.output,
+        found.base,
+        numbers,
+        "output" if link == "linear" else "probability",
+        request.baseline_or(usual),
+        found.steps,
+        outputs.argmax(axis=1) if link == "softmax" else None,
+    )
+
+
+def link_of(network: Network) -> str:
+    """What makes probabilities of its outputs, if anything does."""
+    last = getattr(network.model.layers[-1], "activation", None)
+    return last if last in ("sigmoid", "softmax") else network.loss.link
+
+
+def at_the_end(predicted: Rows) -> Any:
+    """(rows, outputs): a sequence's last step, or a map's mean."""
+    if not isinstance(predicted, Sequences):
+        return predicted[:, -1] if predicted.ndim == 3 else predicted.mean(axis=tuple(range(1, predicted.ndim - 1)))
+    if not predicted.lengths.all():
+        raise ValueError(f"Sequence {predicted.lengths.argmin()} is empty, so it has no output to explain.")
+    return predicted.values[predicted.starts + predicted.lengths - 1]
+
+
+def direction_for(predicted: Rows, numbers: Indices) -> Rows:
+    """That picks one of what `at_the_end` gives."""
+    direction, rows = np.zeros(values_of(predicted).shape, np.float32), np.arange(len(numbers))
+    if isinstance(predicted, Sequences):
+        direction[np.cumsum(predicted.lengths) - 1, numbers] = 1
+    elif predicted.ndim == 3:
+        direction[rows, -1, numbers] = 1
+    else:
+        direction[rows, ..., numbers] = predicted.shape[-1] / predicted[0].size
+    return like(predicted, direction)
+
+
+def _baseline(network: Network, given: Any, x: Rows) -> Rows:
+    """A number, one row, or a row for each."""
+    if isinstance(given, Real):
+        filled = np.broadcast_to(np.float64(given), values_of(x).shape)
+        given = x.with_values(filled) if isinstance(x, Sequences) else filled
+    elif not network.model.ragged and network.input_shape in (np.shape(given), (*np.shape(given), 1)):
+        given = np.asarray(given)[None]
+    baseline = features(network.model, given, "baseline")
+    if not network.model.layers[0].takes_missing:
+        refuse_not_finite({"baseline": baseline})
+    return aims.for_every_row(baseline, x)

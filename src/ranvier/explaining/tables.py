@@ -1,0 +1,102 @@
+"""Explains models of tables, by their original columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.data.tables.table import Column, Table, Text
+from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
+from ranvier.explaining import aims
+from ranvier.explaining.aims import Request
+from ranvier.explaining.attribution import attribute, summed_by
+from ranvier.explaining.path import Readout
+from ranvier.explaining.results import Explanation
+from ranvier.explaining.tabular import Encoded, OfEnsemble, OfPerceptron
+
+
+def explain_table(model: TableClassifier | TableRegressor, X: Any, request: Request) -> Explanation:
+    reader = OfEnsemble(model)
+    rows, network = reader.read(X), model.network_
+    baseline = None if request.baseline is None else aims.for_every_row(reader.read(_row(request.baseline)).x, rows.x)
+    (width,), count = network.output_shape, len(rows.x)
+    if isinstance(model, TableClassifier):
+        chances = reader.predict(rows.x)
+        numbers, answers = aims.chosen_class(request.target, model.classes_, chances), reader.answers(chances)
+        readout, scale, shift = Readout(aims.one_hot(numbers, width)), np.ones(count), np.zeros(count)
+    else:
+        numbers, answers = aims.chosen(request.target, reader.outputs, 0, count), None
+        shift, scale, *bounds = (np.ravel(each)[numbers] for each in model.units_)
+        with np.errstate(over="ignore"):
+            readout = Readout(
+                aims.one_hot(numbers, width), *((each - shift) / np.where(scale, scale, 1) for each in bounds)
+            )
+    found = attribute(network, rows.x, baseline, readout, request.effort)
+    return Explanation(
+        "table",
+        summed_by(np.asarray(found.values, np.float64), reader.owners, len(reader.names)) * scale[:, None],
+        _cells(rows, reader.names),
+        reader.names,
+        found.output * scale + shift,
+        found.base * scale + shift,
+        np.array(reader.outputs, object)[numbers],
+        reader.quantity,
+        request.baseline_or("an average row of training"),
+        found.steps,
+        None if answers is None else model.classes_[answers],
+    )
+
+
+def explain_perceptron(model: Perceptron, X: Any, request: Request) -> Explanation:
+    """Its totals are linear, so the attributions are exact."""
+    reader = OfPerceptron(model)
+    x, mean = reader.read(X).x, getattr(model, "mean_", None)
+    baseline = np.zeros(x.shape[1]) if mean is None else mean
+    if request.baseline is not None:
+        baseline = aims.for_every_row(reader.read(_row(request.baseline)).x, x)
+    totals = reader.predict(x)
+    numbers = aims.chosen_class(request.target, model.classes_, totals)
+    values = reader.slopes[numbers] * (x - baseline)
+    output = totals[np.arange(len(x)), numbers]
+    return Explanation(
+        "table",
+        values,
+        x,
+        reader.names,
+        output,
+        (reader.slopes[numbers] * baseline).sum(axis=1) + reader.levels[numbers],
+        model.classes_[numbers],
+        reader.quantity,
+        request.baseline_or("zeros" if mean is None else "the mean row of training"),
+        np.zeros(len(x), np.intp),
+        model.classes_[reader.answers(totals)],
+    )
+
+
+def _row(given: Any) -> Any:
+    """A lone row may come as a flat array, or as a pandas Series such as `frame.median()`."""
+    if isinstance(given, Table) or hasattr(given, "columns") or np.ndim(np.asarray(given, object)) != 1:
+        return given
+    if hasattr(given, "to_frame"):
+        return given.to_frame().T
+    return given if len(given) and isinstance(given[0], dict) else [given]
+
+
+def _cells(rows: Encoded, names: tuple[str, ...]) -> NDArray[np.object_]:
+    """None for a column that is absent, as one that the model does not use may be."""
+    cells = np.full((len(rows.x), len(names)), None)
+    for number, name in enumerate(names):
+        if name in rows.columns:
+            cells[:, number] = _objects(rows.columns[name])
+    return cells
+
+
+def _objects(column: Column) -> NDArray[Any]:
+    if isinstance(column, Text):
+        return np.array([*column.spellings, None], object)[column.codes]
+    values = column.values.astype(object)
+    if column.absent is not None:
+        values[column.absent] = None
+    return values
