@@ -69,8 +69,9 @@ class Formula:
     def emit(
         self, arguments: Sequence[T], constant: Callable[[float], T], operations: Mapping[str, Callable[..., T]]
     ) -> list[T]:
-        """Run with a back end's implementations of the operations in `MEANINGS`."""
-        return _expanded(self).run(arguments, constant, lambda operation, *values: operations[operation](*values))
+        """Run with a back end's implementations of the operations in `MEANINGS`, and of any in `DEFINITIONS`."""
+        expanded = _expanded(self, frozenset(DEFINITIONS.keys() & operations.keys()))
+        return expanded.run(arguments, constant, lambda operation, *values: operations[operation](*values))
 
     def evaluate(self, *arguments: ArrayLike) -> NDArray[np.float64]:
         """The first result, computed by NumPy in double precision."""
@@ -145,9 +146,10 @@ def trace(function: Callable[..., Any], arity: int, what: str = "the function") 
 
 
 @lru_cache(maxsize=256)
-def _expanded(formula: Formula) -> Formula:
+def _expanded(formula: Formula, whole: frozenset[str] = frozenset()) -> Formula:
     def expand(operation: str, *operands: Scalar) -> Scalar:
-        return DEFINITIONS[operation](*operands) if operation in DEFINITIONS else call(operation, *operands)
+        is_defined = operation in DEFINITIONS and operation not in whole
+        return DEFINITIONS[operation](*operands) if is_defined else call(operation, *operands)
 
     return trace(lambda *arguments: formula.run(arguments, lift, expand), formula.arity)
 

@@ -5,20 +5,24 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.backends.native import Crew, Format, NotFiniteError, Program, Store, capacity_for, overrides
+from ranvier.backends.native import Crew, Format, NotFiniteError, Program, Store, capacity_for, overrides, weave_of
 from ranvier.formula import trace
 from ranvier.graph import Graph
+from ranvier.network import devices
 from ranvier.network.examples import Arrays, Examples, inputs
 from ranvier.network.history import Score
 from ranvier.network.model import Model
 from ranvier.network.state import State
 from ranvier.network.values import refuse_not_finite
 from ranvier.ragged import Rows, Sequences, values_of
+
+if TYPE_CHECKING:
+    from ranvier.backends import jax
 
 _FEW_ROWS = 16
 
@@ -54,6 +58,12 @@ class Engine:
         self._compiling = threading.Lock()
         self._ready: list[_Ready] = []
         self._from_mean = trace(model.loss.from_mean, 1)
+        self._sources: dict[Hashable, jax.Source] = {}
+
+    def on(self, device: devices.Device) -> Engine:
+        """The same model there, to predict, evaluate and train."""
+        chosen = devices.choose(device)
+        return self if isinstance(chosen, str) else _OnDevice(self, chosen)
 
     def _program(
         self,
@@ -63,7 +73,7 @@ class Engine:
         arrays: Arrays,
         capacity: int | None,
         ordered: bool = False,
-    ) -> Program:
+    ) -> Any:
         steps = _room_for(arrays["x"])
         key = graph.__name__, details, capacity, steps, overrides.get().vectors, *map(Format.of, arrays.values())
         if key not in self._programs:
@@ -146,6 +156,32 @@ class Engine:
         for program in list(self._programs.values()):
             program.release()
 
-    def trainer(self, state: State, data: Examples, batch_size: int) -> Program:
+    def trainer(self, state: State, data: Examples, batch_size: int) -> Program | jax.Program:
         stores, capacity = [state.weights, state.moments], capacity_for(batch_size)
-        return self._program(Model.training, (data.targets,), stores, data.arrays, capacity, True)
+        return self._program(Model.training, (data.targets,), stores, data.arrays, capacity, True)  # type: ignore[no-any-return]
+
+
+class _OnDevice(Engine):
+    def __init__(self, engine: Engine, device: jax.Device) -> None:
+        vars(self).update(vars(engine))
+        self._device = device
+
+    def _program(
+        self,
+        graph: Callable[..., Graph],
+        details: tuple[Any, ...],
+        stores: Sequence[Store],
+        arrays: Arrays,
+        capacity: int | None,
+        ordered: bool = False,
+    ) -> jax.Program:
+        from ranvier.backends import jax
+
+        steps = _room_for(arrays["x"])
+        if (key := (graph.__name__, details, capacity, steps)) not in self._sources:
+            made = graph(self.model.for_steps(steps), *details)
+            self._sources[key] = jax.Source(made, weave_of(made, capacity, self.model.ragged) if capacity else None)
+        return jax.Program(self._sources[key], self._device)
+
+    def predict(self, weights: Store, x: Rows, threads: int | None) -> Any:
+        return self._map(Model.prediction, (), weights, inputs(x))[0]

@@ -19,16 +19,16 @@ from ranvier.backends.native.arena import FAULT_OFFSET, Arena
 from ranvier.backends.native.arguments import Arrays, Header, Signature
 from ranvier.backends.native.emitter import emit
 from ranvier.backends.native.narrow import as_stored
-from ranvier.backends.native.plan import Plan
+from ranvier.backends.native.plan import BY_IMAGE, Plan
 from ranvier.backends.native.sources import Format
 from ranvier.backends.native.store import Store
-from ranvier.backends.native.targets import VECTORS, Target
+from ranvier.backends.native.targets import VECTORS, Target, Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.threads import Crew, Pace
 from ranvier.backends.native.views import aligned_zeros
 from ranvier.backends.native.weaving import is_woven, with_windows_unfolded
 from ranvier.backends.native.winograd import with_patches
-from ranvier.graph import ROWS, Graph, Input, Setting
+from ranvier.graph import ROWS, Graph, Input, Random, Setting
 from ranvier.machine import require_memory
 from ranvier.ragged import Rows, Sequences
 
@@ -71,6 +71,40 @@ def capacity_for(batch_size: int) -> int:
     return 1 << (batch_size - 1).bit_length()
 
 
+def _plan(graph: Graph, capacity: int | None, vectors: Vectors, woven: bool) -> Plan:
+    return Plan((with_windows_unfolded if woven else with_patches)(as_stored(graph)), capacity, vectors, woven)
+
+
+class Weave(NamedTuple):
+    """A batch is cut into `shards`, and those into blocks of sequences that are woven together (see `steps.py`)."""
+
+    shards: int
+    block: int
+    room: int  # steps for each sequence
+
+
+def weave_of(graph: Graph, capacity: int, is_ragged: bool) -> Weave | None:
+    """For another back end, where the order of a woven map decides which random number each of its values gets."""
+    if not (any(isinstance(node, Random) and node.grid for node in graph.nodes()) and is_woven(graph, is_ragged)):
+        return None
+    plan = _plan(graph, capacity, jit.host().vectors, True)
+    on_steps = next(kernel for kernel, split in plan.split.items() if split == BY_IMAGE)
+    return Weave(plan.shards_of[BY_IMAGE], plan.most_rows(on_steps), plan.steps)
+
+
+def settings_table(
+    names: Sequence[str], settings: Mapping[str, ArrayLike], rows: int, batch_size: int
+) -> NDArray[np.float32]:
+    """A row for each step, and a column for each name."""
+    steps = -(-rows // batch_size)
+    table = np.empty((steps, len(names)), np.float32)
+    for column, name in enumerate(names):
+        table[:, column] = batch_size if name == ROWS.name else settings[name]
+        if name == ROWS.name:
+            table[-1, column] = rows - (steps - 1) * batch_size
+    return table
+
+
 class _Memory(NamedTuple):
     """An arena, with scratch for this many parts."""
 
@@ -90,11 +124,9 @@ class Program:
         target, vectors = jit.host(), overrides.get().vectors
         self._target = replace(target, vectors=VECTORS[vectors]) if vectors else target
         nodes = graph.nodes()
-        self._outputs = graph.outputs
+        self._graph = graph
         ragged = [name for name, rows in inputs.items() if isinstance(rows, Sequences)]
-        woven = is_woven(graph, bool(ragged))
-        rewritten = (with_windows_unfolded if woven else with_patches)(as_stored(graph))
-        self.plan = Plan(rewritten, capacity, self._target.vectors, woven)
+        self.plan = _plan(graph, capacity, self._target.vectors, is_woven(graph, bool(ragged)))
         self._arena = Arena(self.plan)
         self._signature = Signature(
             [store.shapes for store in stores],
@@ -119,7 +151,7 @@ class Program:
     def map(self, stores: Sequence[Store], inputs: Arrays, threads: int | None = None) -> list[Any]:
         """Each output for every row."""
         count = len(next(iter(inputs.values())))
-        outputs = self._empty_outputs(inputs, count, 1)
+        outputs = empty_outputs(self._graph, inputs, count, 1)
         work, forced = self._work_per_row(inputs), overrides.get().threads
         with Crew(threads) as crew:
             parts = forced or crew.useful_size(work * count, 1)
@@ -167,13 +199,9 @@ class Program:
         count = len(order)
         if batch_size > (self.plan.capacity or 0):
             raise ValueError(f"The program was compiled for batches of at most {self.plan.capacity} rows.")
-        steps = -(-count // batch_size)
-        table = np.empty((steps, len(self._signature.settings)), np.float32)
-        for column, name in enumerate(self._signature.settings):
-            table[:, column] = batch_size if name == ROWS.name else settings[name]
-            if name == ROWS.name:
-                table[-1, column] = count - (steps - 1) * batch_size
-        outputs = self._empty_outputs(inputs, count, steps)
+        table = settings_table(self._signature.settings, settings, count, batch_size)
+        steps = len(table)
+        outputs = empty_outputs(self._graph, inputs, count, steps)
         header = Header(count, batch_size, order.ctypes.data, table.ctypes.data, first_step, seed)
         started = perf_counter()
         try:
@@ -227,7 +255,7 @@ class Program:
         Each call overwrites the outputs. It is for one thread at a time, and only while `store` is unchanged.
         """
         count = len(next(iter(inputs.values())))
-        arena, outputs, function = self._take_arena(1), self._empty_outputs(inputs, count, 1), self._function
+        arena, outputs, function = self._take_arena(1), empty_outputs(self._graph, inputs, count, 1), self._function
         arguments, prepared = (
             self._signature.pack(
                 arena.address, 1, self._all_of(count)._replace(is_prepared=flag), [store], inputs, outputs
@@ -245,11 +273,12 @@ class Program:
 
         return call
 
-    def _empty_outputs(self, inputs: Arrays, rows: int, steps: int) -> list[Any]:
-        ragged = next((each for each in inputs.values() if isinstance(each, Sequences)), None)
-        return [
-            Sequences(np.empty((ragged.lengths.sum(), node.shape[-1]), np.float32), ragged.lengths)
-            if ragged is not None and node.grid
-            else np.empty((rows if node.batched else steps, *node.shape), np.float32)
-            for node in self._outputs.values()
-        ]
+
+def empty_outputs(graph: Graph, inputs: Arrays, rows: int, steps: int) -> list[Any]:
+    ragged = next((each for each in inputs.values() if isinstance(each, Sequences)), None)
+    return [
+        Sequences(np.empty((ragged.lengths.sum(), node.shape[-1]), np.float32), ragged.lengths)
+        if ragged is not None and node.grid
+        else np.empty((rows if node.batched else steps, *node.shape), np.float32)
+        for node in graph.outputs.values()
+    ]

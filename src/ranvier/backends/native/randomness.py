@@ -10,22 +10,24 @@ from ranvier.backends.native import jit
 from ranvier.backends.native.code import Code
 from ranvier.backends.native.values import Index, Int, Vector
 
-_GOLDEN = 0x9E3779B97F4A7C15 - 2**64
+GOLDEN = 0x9E3779B97F4A7C15
+MIXERS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))  # a shift and a factor for each round
+SCRAMBLERS = (0x7FEB352D, 0x846CA68B)
 
 
 def mix(key: Int, counter: Index) -> Int:
     """Output `counter` of the SplitMix64 generator that starts at `key` (Steele, Lea and Flood, 2014)."""
-    bits = key + Int(key.code, key.code.pure("i64", f"mul i64 {counter + 1}, {_GOLDEN}"))
-    bits = (bits ^ (bits >> 30)).combine("mul", 0xBF58476D1CE4E5B9 - 2**64)
-    bits = (bits ^ (bits >> 27)).combine("mul", 0x94D049BB133111EB - 2**64)
+    bits = key + Int(key.code, key.code.pure("i64", f"mul i64 {counter + 1}, {GOLDEN - 2**64}"))
+    for distance, factor in MIXERS:
+        bits = (bits ^ (bits >> distance)).combine("mul", factor - 2**64)
     return bits ^ (bits >> 31)
 
 
 def uniform(key: Int, first: Index) -> Vector:
     """Numbers `first`, `first` + 1, ... of the stream `key`, with 24 bits each."""
     bits = key.code.count_from(first) + key
-    bits = (bits ^ (bits >> 16)) * 0x7FEB352D
-    bits = (bits ^ (bits >> 15) ^ (key >> 32)) * 0x846CA68B
+    bits = (bits ^ (bits >> 16)) * SCRAMBLERS[0]
+    bits = (bits ^ (bits >> 15) ^ (key >> 32)) * SCRAMBLERS[1]
     return ((bits >> 8).converted() * 2.0**-24).rounded()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,14 @@ def place(shapes: Mapping[str, Shape]) -> tuple[dict[str, int], int]:
     return offsets, size
 
 
+class Elsewhere(Protocol):
+    """A store's values on a device."""
+
+    def arrays(self) -> Mapping[str, NDArray[np.float32]]: ...
+
+    def is_finite(self) -> bool: ...
+
+
 class Store:
     """Named vectors and matrices, all zero at first."""
 
@@ -32,8 +41,25 @@ class Store:
 
     def _allocate(self, size: int) -> None:
         self._memory = aligned_zeros(size)
-        self.address = self._memory.ctypes.data
+        self._address = self._memory.ctypes.data
+        self._elsewhere: Elsewhere | None = None
         self.note_change()
+
+    @property
+    def address(self) -> int:
+        self.fetch()
+        return self._address
+
+    def leave(self, elsewhere: Elsewhere) -> None:
+        """Take on new values, which stay on their device until something here reads them."""
+        self._elsewhere = elsewhere
+        self.note_change()
+
+    def fetch(self) -> None:
+        if elsewhere := self._elsewhere:
+            for name, array in elsewhere.arrays().items():
+                self._write(name, array)
+            self._elsewhere = None
 
     def note_change(self) -> None:
         """What was computed from the old values can be kept for as long as `version` is the same object."""
@@ -63,6 +89,7 @@ class Store:
             yield slice(whole * PANEL, None), panels[whole, :, : width % PANEL]
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
+        self.fetch()
         shape = self.shapes[name]
         array = np.empty(stored_shape(shape), np.float32)
         for columns, piece in self._pieces(name):
@@ -70,20 +97,27 @@ class Store:
         return array.T.copy() if is_narrow(shape) else array.reshape(shape)
 
     def __setitem__(self, name: str, array: NDArray[np.float32]) -> None:
+        self.fetch()
+        self._write(name, array)
+        self.note_change()
+
+    def _write(self, name: str, array: NDArray[np.float32]) -> None:
         array = array.T if is_narrow(array.shape) else array.reshape(stored_shape(array.shape))
         for columns, piece in self._pieces(name):
             piece[...] = array[..., columns].reshape(piece.shape)
-        self.note_change()
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {name: self[name] for name in self.shapes}
 
     def is_finite(self) -> bool:
+        if elsewhere := self._elsewhere:
+            return elsewhere.is_finite()
         if np.isfinite(self._memory).all():
             return True
         return all(np.isfinite(piece).all() for name in self.shapes for _, piece in self._pieces(name))
 
     def copy(self) -> Store:
+        self.fetch()
         twin = copy.copy(self)
         twin._allocate(len(self._memory))
         twin._memory[:] = self._memory

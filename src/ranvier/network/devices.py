@@ -1,0 +1,50 @@
+"""Where a network runs: on the native back end, or through JAX, which is loaded only when it is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, TypeAlias
+
+from ranvier import checks
+
+if TYPE_CHECKING:
+    from ranvier.backends import jax
+
+CPU = "cpu"
+NAMES = (CPU, "gpu", "jax")
+Device: TypeAlias = "str | jax.Device"  # by name, or as `choose` and `for_members` give it
+
+_INSTALL = 'In Ranvier\'s folder, run: pip install ".[gpu]"'
+
+
+def choose(device: Device) -> Device:
+    """The device for one fit or prediction. It raises if there is no such device here."""
+    if device == CPU or hasattr(device, "processors"):
+        return device
+    name = checks.one_of("device", device, NAMES)
+    try:
+        from ranvier.backends import jax
+    except ImportError as error:
+        raise ImportError(f"The device {name!r} needs JAX. {_INSTALL}") from error
+    try:
+        return jax.Device(jax.processors("gpu" if name == "gpu" else None))
+    except RuntimeError as error:
+        raise OSError(
+            f"JAX finds no {'GPU' if name == 'gpu' else 'device'} here. Use the device 'cpu', or install NVIDIA's "
+            f"driver and JAX's CUDA libraries. {_INSTALL}"
+        ) from error
+
+
+def for_members(device: Device, count: int) -> Sequence[Device]:
+    """A device for each of several networks that are fitted at once. On a GPU, they take their steps together."""
+    if isinstance(chosen := choose(device), str):
+        return [chosen] * count
+    from ranvier.backends import jax
+
+    return jax.Company(chosen.processors, count).seats
+
+
+def holding(device: Device) -> AbstractContextManager[object]:
+    """For the length of a fit, a chosen device keeps the data and the weights."""
+    return nullcontext() if isinstance(device, str) else device
