@@ -53,6 +53,7 @@ if TYPE_CHECKING:
         TableRegressor,
         TextClassifier,
     )
+    from ranvier.explaining import explain, partial_dependence, permutation_importance
 
 __all__ = [
     "GRU",
@@ -117,8 +118,11 @@ __all__ = [
     "TextClassifier",
     "Xavier",
     "__version__",
+    "explain",
     "load",
     "ops",
+    "partial_dependence",
+    "permutation_importance",
     "plot",
     "resumable",
 ]
@@ -130,6 +134,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'ranvier' has no attribute {name!r}")
     if name == "plot":
         return import_module("ranvier.plot")
+    if name in ("explain", "partial_dependence", "permutation_importance"):
+        return getattr(import_module("ranvier.explaining"), name)
     return getattr(import_module("ranvier.estimators"), name)
 
 
