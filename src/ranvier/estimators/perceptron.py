@@ -57,7 +57,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
             spread[spread == 0] = np.inf
             network = self._train((x - mean) / spread, answers[:, 1:] if answers.shape[1] == 2 else answers, weights)
             slopes, biases = network.weights.values()
-            self.coef_ = slopes.T / spread
+            self.coef_, self.mean_ = slopes.T / spread, mean
             self.intercept_ = biases - self.coef_ @ mean - _TIE
             self.mistakes_ = [epoch.validation_loss for epoch in network.history]
         return self
@@ -90,13 +90,14 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         names = getattr(self, "feature_names_in_", None)
-        weights = {"coef": self.coef_, "intercept": self.intercept_, "mistakes": self.mistakes_}
+        weights = {"coef": self.coef_, "intercept": self.intercept_, "mean": self.mean_, "mistakes": self.mistakes_}
         return weights | {"classes": classes_record(self.classes_), "names": names}, {}
 
     def _restore(self, fitted: Record, networks: Networks) -> None:
         self.classes_, self.mistakes_ = classes_from(fitted["classes"]), list(fitted["mistakes"])
         self.coef_, self.intercept_ = finite_from(fitted["coef"]), finite_from(fitted["intercept"])
         count, self.n_features_in_ = self.coef_.shape
+        self.mean_ = finite_from(fitted.get("mean", np.zeros(self.n_features_in_))).reshape(self.n_features_in_)
         if self.intercept_.shape != (count,) or self.classes_.shape != (max(count, 2),) or count == 2:
             raise ValueError("its classes do not match its weights")
         if fitted["names"] is not None:

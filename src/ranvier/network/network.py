@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from ranvier import checks, optimizers
 from ranvier.backends.native import Store
 from ranvier.files import PathLike
-from ranvier.graph import sizes_text
+from ranvier.graph import Graph, sizes_text
 from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
@@ -23,7 +23,7 @@ from ranvier.machine import require_memory
 from ranvier.network import file, journal, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
-from ranvier.network.examples import Examples, Given, examples, features
+from ranvier.network.examples import Arrays, Examples, Given, examples, features
 from ranvier.network.feeds import Feed
 from ranvier.network.history import Epoch, History, Score
 from ranvier.network.mapped import feed_for
@@ -357,6 +357,10 @@ class Network:
     def input_gradients(self, x: Given, y: Given) -> Any:
         """The gradient of each row's own loss in that row of x, as in prediction."""
         return _like(x, self._engine.input_gradients(self._state.predicting, examples(self.model, x, y, by_row=True)))
+
+    def compute(self, graph: Callable[[Model], Graph], arrays: Arrays, threads: int | None = None) -> list[Any]:
+        """For the packages that build on this one: each output of a graph over the weights that predict."""
+        return self._engine._map(graph, (), self._state.predicting, arrays, threads)
 
     def summary(self) -> None:
         """Print the layers and their sizes. `str(network)` is the same text."""

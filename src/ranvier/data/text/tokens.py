@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,15 @@ def _normalised(text: str) -> str:
     return unicodedata.normalize("NFKC", folded)
 
 
-def _tokens(texts: list[str]) -> Tokens:
+def spellings(text: str) -> list[str]:
+    """Of the text's tokens in turn, folded as they are for hashing."""
+    codes, places, starts = _cut([_normalised(text)])
+    letters = codes[places].tobytes().decode("utf-32-le", "surrogatepass")
+    return [letters[start:stop] for start, stop in pairwise([*starts.tolist(), len(letters)])]
+
+
+def _cut(texts: list[str]) -> tuple[NDArray[np.uint32], Indices, Indices]:
+    """The code points, the places of those that are in a token, and which of those places begin one."""
     codes = np.frombuffer(" ".join(["", *texts]).encode("utf-32-le", "surrogatepass"), "<u4")
     kinds = _kinds(codes)
     places = np.flatnonzero(kinds != _INVISIBLE)
@@ -77,7 +86,11 @@ def _tokens(texts: list[str]) -> Tokens:
     begins[bases[1:]] = (base_kinds[1:] == _SIGN) | ((base_kinds[1:] == _LETTER) & (base_kinds[:-1] != _LETTER))
     begins[1:] |= (kinds[1:] == _MARK) & (kinds[:-1] == _SPACE)
     inside = np.flatnonzero(kinds != _SPACE)
-    places, starts = places[inside], np.flatnonzero(begins[inside])
+    return codes, places[inside], np.flatnonzero(begins[inside])
+
+
+def _tokens(texts: list[str]) -> Tokens:
+    codes, places, starts = _cut(texts)
     lengths = np.diff(starts, append=len(places))
     within = (np.arange(len(places)) - starts.repeat(lengths)).astype(np.uint32)
     sums = np.zeros(len(places) + 1, np.uint32)

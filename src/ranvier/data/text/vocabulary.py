@@ -26,22 +26,32 @@ class Terms(NamedTuple):
         return Terms(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def pairs_of(words: Hashes) -> Hashes:
+    """Each word with the next."""
+    return mixed(words[:-1]) + words[1:]
+
+
 def bag_of(tokens: Tokens) -> Terms:
     """Each text's words, stems and pairs of neighbouring words, once each."""
     words, stems, rows, texts = tokens
     owners = rows.astype(np.int64) << 32
-    pairs = (owners[1:] | (mixed(words[:-1]) + words[1:]))[rows[1:] == rows[:-1]]
+    pairs = (owners[1:] | pairs_of(words))[rows[1:] == rows[:-1]]
     terms = np.sort(np.concatenate([owners | words, (owners | stems)[stems != words], pairs]))
     terms = terms[np.diff(terms, prepend=-1) != 0]
     return Terms(terms.astype(np.uint32), np.bincount(terms >> 32, minlength=texts))
 
 
-def words_of(tokens: Tokens, most: int) -> Terms:
-    """In order. A longer text loses its middle, since both its opening and its conclusion tend to tell most."""
+def are_read(tokens: Tokens, most: int) -> NDArray[np.bool_]:
+    """A text of more words loses its middle, since both its opening and its conclusion tend to tell most."""
     lengths = np.bincount(tokens.rows, minlength=tokens.texts)
     to_end = np.cumsum(lengths)[tokens.rows] - np.arange(len(tokens.rows))
     from_start = lengths[tokens.rows] - to_end
-    return Terms(tokens.words[(from_start < most // 2) | (to_end <= most - most // 2)], lengths.clip(max=most))
+    return np.asarray((from_start < most // 2) | (to_end <= most - most // 2))
+
+
+def words_of(tokens: Tokens, most: int) -> Terms:
+    """In order."""
+    return Terms(tokens.words[are_read(tokens, most)], np.bincount(tokens.rows, minlength=tokens.texts).clip(max=most))
 
 
 @dataclass(frozen=True, eq=False)
