@@ -52,6 +52,11 @@ class Sequences:
     def with_values(self, values: ArrayLike) -> Sequences:
         return Sequences(values, self._lengths, self._starts)
 
+    def reaching(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether each sequence takes in any of the marked steps of `values`."""
+        earlier = np.concatenate([[0], np.cumsum(marked)])
+        return np.asarray(earlier[self._starts + self._lengths] > earlier[self._starts])
+
     def compacted(self) -> Sequences:
         """A copy of just the steps that are used, if that is a small part of `values`."""
         if 4 * self._lengths.sum() >= len(self._values):

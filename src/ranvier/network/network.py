@@ -20,7 +20,7 @@ from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
-from ranvier.network import file, journal, snapshot, transfer
+from ranvier.network import devices, file, journal, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Arrays, Examples, Given, examples, features
@@ -222,6 +222,7 @@ class Network:
         target_loss: float | None = None,
         shuffle: bool = True,
         threads: int | None = None,
+        device: devices.Device = "cpu",
         callbacks: Iterable[Callable[[Network, Epoch], object]] = (),
         checkpoint: PathLike | None = None,
         progress: bool = True,
@@ -235,10 +236,11 @@ class Network:
         patience: stop after this many epochs with no gain in `monitor`, which is "loss" or "accuracy".
         target_accuracy, target_loss: stop on reaching these, on the validation data if there is any.
         threads: the most to use. The result is the same on any number.
+        device: "cpu"; "gpu", which needs JAX; or "jax", for the same path on whatever JAX has.
         callbacks: each is called with (network, epoch) after every epoch, and may return True to stop.
         checkpoint: a file that is saved after epochs, as often as costs little, and when training stops.
         """
-        model = self.model
+        model, device = self.model, devices.choose(device)
         size = None if batch_size is None else checks.whole("batch_size", batch_size)
         data = feed_for(model, x, y, sample_weight, size)
         stopping = Stopping(epochs, patience, time_limit, target_accuracy, target_loss, monitor)
@@ -261,6 +263,7 @@ class Network:
             progress,
             [partial(callback, self) for callback in _check_callbacks(callbacks)],
             None if checkpoint is None else Checkpoint(checkpoint, self.save),
+            device,
         )
         return self._run(course)
 
@@ -323,23 +326,30 @@ class Network:
             self.save(path)
 
     @overload
-    def predict(self, x: NDArray[Any], *, threads: int | None = None) -> NDArray[np.float32]: ...
+    def predict(self, x: NDArray[Any], *, threads: int | None = None, device: str = "cpu") -> NDArray[np.float32]: ...
     @overload
-    def predict(self, x: Given, *, threads: int | None = None) -> Any: ...
-    def predict(self, x: Given, *, threads: int | None = None) -> Any:
+    def predict(self, x: Given, *, threads: int | None = None, device: str = "cpu") -> Any: ...
+    def predict(self, x: Given, *, threads: int | None = None, device: str = "cpu") -> Any:
         """Shape (rows, *output_shape): probabilities under a cross-entropy loss, otherwise values."""
-        rows = features(self.model, x)
-        return _like(x, self._engine.predict(self._state.predicting, rows, _check_threads(threads)))
+        engine = self._engine if device == "cpu" else self._engine.on(device)  # a call would show in one row's time
+        rows = features(engine.model, x)
+        return _like(x, engine.predict(self._state.predicting, rows, _check_threads(threads)))
 
     def stream(self, rows: int = 1) -> Stream:
         """Predicts `rows` sequences a step at a time, carrying the recurrent state from each step to the next."""
         return Stream(self._engine, self._state.predicting.copy(), rows)
 
     def evaluate(
-        self, x: Given, y: Given, sample_weight: ArrayLike | None = None, *, threads: int | None = None
+        self,
+        x: Given,
+        y: Given,
+        sample_weight: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+        device: str = "cpu",
     ) -> Score:
-        data = examples(self.model, x, y, sample_weight)
-        return self._engine.evaluate(self._state.predicting, data, _check_threads(threads))
+        engine, data = self._engine.on(device), examples(self.model, x, y, sample_weight)
+        return engine.evaluate(self._state.predicting, data, _check_threads(threads))
 
     def activations(self, x: Given) -> dict[str, Any]:
         """Each layer's output, as in prediction."""

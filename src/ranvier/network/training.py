@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.backends.native import Crew
+from ranvier.network import devices
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine, naming_bad_values
 from ranvier.network.examples import Examples
@@ -55,6 +56,7 @@ class Course:
     progress: bool
     callbacks: Sequence[Callable[[Epoch], object]]
     checkpoint: Checkpoint | None
+    device: devices.Device
     between_calls: Callable[[], None] = lambda: None  # when the state is whole, and training is about to go on
 
     def __post_init__(self) -> None:
@@ -82,6 +84,10 @@ class Run:
         self._best: Score | None = None
         self._rate = 0.0
 
+    @property
+    def _engine(self) -> Engine:
+        return self._trainee._engine.on(self._course.device)
+
     def train(self) -> History:
         course, state = self._course, self._state
         most = course.most_epochs
@@ -90,6 +96,7 @@ class Run:
         stopped: StopReason | None = None
         with (
             self._interrupts.deferred(),
+            devices.holding(course.device),
             Crew(course.threads) as crew,
             reporting(course.progress, None if course.stopping.is_open_ended else most) as report,
         ):
@@ -128,7 +135,7 @@ class Run:
             state.forget_best()
         elif state.best:
             # Scored again, since these may not be the rows that chose it.
-            self._best = self._trainee._engine.evaluate(state.best, course.validation, course.threads)
+            self._best = self._engine.evaluate(state.best, course.validation, course.threads)
 
     def _rates(self) -> Rates:
         """The learning rate at fractions of the epoch under way."""
@@ -185,7 +192,7 @@ class Run:
 
     def _take_steps(self, block: Block, rates: Rates, epoch_rows: int, crew: Crew, report: Report) -> StopReason | None:
         state, position, (data, order, origin) = self._state, self._state.position, block
-        engine, seed, size = self._trainee._engine, self._trainee.seed, self._course.batch_size or len(data)
+        engine, seed, size = self._engine, self._trainee.seed, self._course.batch_size or len(data)
         program, epoch_steps = engine.trainer(state, data, size), max(-(-epoch_rows // size), 1)
         while len(order):
             if stopped := self._outside_reason():
@@ -232,7 +239,7 @@ class Run:
         )
 
     def _close_epoch(self, report: Report) -> StopReason | None:
-        course, state, position, engine = self._course, self._state, self._state.position, self._trainee._engine
+        course, state, position, engine = self._course, self._state, self._state.position, self._engine
         stopping = course.stopping
         training = engine.score([total / position.rows_done for total in position.sums.values()])
         validation = engine.evaluate(state.weights, course.validation, course.threads) if course.validation else None
