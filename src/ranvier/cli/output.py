@@ -1,7 +1,6 @@
 """Results go to stdout and notes to stderr. Both are plain text, so paths and labels appear as they are."""
 
 import json
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ranvier.data.notes import DataNote
 from ranvier.data.tasks import Decision
+from ranvier.data.wording import printable
 from ranvier.files import check_writable
 from ranvier.network.history import StopReason
 
 if TYPE_CHECKING:
     from ranvier.report import Report
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ENDINGS: dict[StopReason, str] = {
     "patience": "; stopped when it no longer improved",
     "target": "; stopped at the accuracy asked for",
@@ -46,11 +45,6 @@ def doubting(*lines: str) -> Result:
 
 
 NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])
-
-
-def printable(text: str) -> str:
-    """A file's name may hold codes that a terminal would obey or reorder the line by, or bytes that are not text."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def note(text: str) -> None:

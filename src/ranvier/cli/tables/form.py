@@ -11,6 +11,7 @@ import numpy as np
 
 from ranvier.assessment.trial import Cases, Estimator
 from ranvier.assessment.uncertainty import Sample
+from ranvier.cli.output import Result, exhibit
 from ranvier.data.tables import grouping
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.reading import ReadOptions, read_table
@@ -54,6 +55,19 @@ class Form:
         with suppress(LookupError, TypeError):
             return cls(rebuilt(Memo, model.metadata[_KEY]), model.encoder_)
         return cls(Memo(model.encoder_.columns, tuple(model.target_names_)), model.encoder_)
+
+    def shown(self) -> Result:
+        return exhibit(lambda report: report.roles(self._roles()))
+
+    def _roles(self) -> list[tuple[str, str, str]]:
+        """Of every column in the file, with the reason."""
+        memo = self.memo
+        roles = dict.fromkeys(memo.columns, ("ignore", "left out with --drop"))
+        roles |= {name: (str(each.role), each.reason) for name, each in self.encoder.decisions.items()}
+        roles |= dict.fromkeys(filter(None, [memo.weight]), ("weight", "how much each row counts"))
+        roles |= dict.fromkeys(memo.targets, ("target", "what is predicted"))
+        uses = {memo.group: "; equal values stay on one side of the split", memo.time: "; puts the rows in order"}
+        return [(name, role, reason + uses.get(name, "")) for name, (role, reason) in roles.items()]
 
     def read(self, path: Path, options: ReadOptions) -> Table:
         header = False if options.header is None and not self.memo.had_header else options.header
