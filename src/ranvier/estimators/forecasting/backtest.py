@@ -13,6 +13,7 @@ from ranvier.data.series.coding import scales_of
 from ranvier.data.series.readings import Label, Readings
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
+from ranvier.estimators.forecasting.examples import Examples, examples_of
 from ranvier.estimators.forecasting.inputs import Inputs
 from ranvier.estimators.forecasting.intervals import COVERAGE, Quantiles, bounds
 from ranvier.estimators.forecasting.lines import LAST, SEASONAL, forecast, rules, thinned
@@ -44,6 +45,7 @@ class Backtest(NamedTuple):
     scores: dict[str, Score]  # by target
     is_better: dict[str, bool]  # than the best baseline, by more than chance
     by_series: list[Score]
+    examples: dict[str, Examples]  # by target
 
 
 class Period(NamedTuple):
@@ -83,7 +85,9 @@ def compare(
     errors = {name: np.nansum(abs(windows.restored(places, each) - truth), axis=1) for name, each in entrants.items()}
     sums = np.isfinite(truth).sum(axis=1), is_inside.sum(axis=1), *errors.values()
 
-    backtest = Backtest(readings.timeline.spell(windows.steps[places].min() + 1), len(places), {}, {}, [])
+    backtest = Backtest(readings.timeline.spell(windows.steps[places].min() + 1), len(places), {}, {}, [], {})
+    said = windows.restored(places, forecasts), low, high
+    misses = errors[NETWORK] / np.where(sums[0] > 0, sums[0], np.nan)
     # Over every row, since a series that was flat in training has no scale there, and would outweigh the rest.
     for number, (target, scales) in enumerate(zip(targets, scales_of(readings)[:, 1].T, strict=True)):
         tally = np.array([np.bincount(series, each[:, number], len(readings.labels)) for each in sums], float)
@@ -97,6 +101,8 @@ def compare(
             gains = (errors[score.best_baseline] - errors[NETWORK])[:, number] / (scales * tally[0].clip(1))[series]
             is_ahead = ours < (1 - _LEAST_GAIN) * theirs - _ROUNDING
             backtest.is_better[target] = is_ahead and _is_more_than_chance(gains, windows, places)
+            own = (each[:, :, number] for each in said)
+            backtest.examples[target] = examples_of(readings, windows, places, misses[:, number], *own)
     return backtest
 
 
