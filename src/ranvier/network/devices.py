@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeAlias
@@ -36,13 +37,15 @@ def choose(device: Device) -> Device:
         ) from error
 
 
-def for_members(device: Device, count: int) -> Sequence[Device]:
-    """A device for each of several networks that are fitted at once. On a GPU, they take their steps together."""
+def for_members(device: Device, designs: Sequence[object]) -> list[Device]:
+    """A device for each of several networks that are fitted at once. On a GPU, those of one design step together."""
     if isinstance(chosen := choose(device), str):
-        return [chosen] * count
+        return [chosen] * len(designs)
     from ranvier.backends import jax
 
-    return jax.Company(chosen.processors, count).seats
+    firsts = list(map(designs.index, designs))
+    seats = {first: iter(jax.Company(chosen.processors, count).seats) for first, count in Counter(firsts).items()}
+    return [next(seats[first]) for first in firsts]
 
 
 def holding(device: Device) -> AbstractContextManager[object]:
