@@ -22,6 +22,7 @@ class Choices:
     time_limit: float | None = None
     seed: int = 0
     threads: int | None = None
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         checks.one_of("activation", self.activation, activations.NAMES)

@@ -7,10 +7,10 @@ import typer
 
 from ranvier.cli import options
 from ranvier.cli.arrays.scoring import Exam, task_of
+from ranvier.cli.devices import Device, load_for
 from ranvier.cli.kinds import Kind, refuse_others
 from ranvier.cli.output import Result, note, show
 from ranvier.cli.source import Source
-from ranvier.loading import load
 from ranvier.network import Network
 
 _TAKEN = {
@@ -44,9 +44,10 @@ def evaluate(
     missing: options.Missing = None,
     labels: options.Labels = None,
     skip_unreadable: options.SkipUnreadable = False,
+    device: Device = "cpu",
 ) -> None:
     """Score a saved model on data of the kind that it learned from: on its test split, if it has one."""
-    loaded = load(model)
+    loaded = load_for(device, model)
     kind = Kind.of_model(loaded)
     reason = f"{model} is {kind.model}"
     refuse_others(context, _TAKEN, kind, reason)
@@ -55,7 +56,7 @@ def evaluate(
     reading = partial(options.read_options, header, separator, encoding, sheet, decimal, dates, missing)
     match kind:
         case Kind.ARRAYS:
-            result = _evaluate_arrays(loaded, source)
+            result = _evaluate_arrays(loaded, source, device)
         case Kind.PICTURES:
             from ranvier.cli.images.classifier import evaluate_pictures
 
@@ -89,8 +90,8 @@ def evaluate(
     show(result, as_json)
 
 
-def _evaluate_arrays(network: Network, source: Source) -> Result:
+def _evaluate_arrays(network: Network, source: Source, device: str) -> Result:
     rows = source.rows(source.scored_split)
     is_test = source.scored_split == "test"
     exam = Exam.of_test_split(network, rows) if is_test else Exam(network, rows, "all", "all of the data")
-    return Result({"task": task_of(network)}, []).then(exam.score())
+    return Result({"task": task_of(network)}, []).then(exam.score(device=device))

@@ -9,9 +9,9 @@ import typer
 from ranvier.cli import options
 from ranvier.cli.arrays.predict import predict_arrays
 from ranvier.cli.csv_output import check_csv_output, write_csv
+from ranvier.cli.devices import Device, load_for
 from ranvier.cli.kinds import Kind, refuse_others
 from ranvier.cli.source import Source
-from ranvier.loading import load
 
 _TAKEN = {
     Kind.TABLE: ("keep", "coverage", *options.READING),
@@ -47,10 +47,11 @@ def predict(
     dates: options.Dates = None,
     missing: options.Missing = None,
     skip_unreadable: options.SkipUnreadable = False,
+    device: Device = "cpu",
 ) -> None:
     """Write a saved model's answers as CSV, with one row for each row, line, picture or sound of the data."""
     check_csv_output(output, data)
-    loaded = load(model)
+    loaded = load_for(device, model)
     kind = Kind.of_model(loaded)
     reason = f"{model} is {kind.model}"
     if kind in _REFUSALS:
@@ -64,7 +65,7 @@ def predict(
     reading = partial(options.read_options, header, separator, encoding, sheet, decimal, dates, missing)
     match kind:
         case Kind.ARRAYS:
-            columns = predict_arrays(loaded, source)
+            columns = predict_arrays(loaded, source, device)
         case Kind.PICTURES:
             from ranvier.cli.images.classifier import predict_pictures
 

@@ -10,6 +10,7 @@ import typer
 from ranvier import activations
 from ranvier.cli import options
 from ranvier.cli.choices import Choices
+from ranvier.cli.devices import Device
 from ranvier.cli.jobs import choose_job
 from ranvier.cli.output import Result, check_output, show
 from ranvier.cli.trainers import Order
@@ -47,6 +48,7 @@ def train(
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop training after this long.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split, first weights and shuffling.")] = Choices.seed,
     threads: Annotated[int | None, typer.Option(min=1, help="The most threads to use.")] = None,
+    device: Device = Choices.device,
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep progress here, so that the same command resumes.")
     ] = None,

@@ -40,6 +40,7 @@ class Order(SimpleNamespace):
             time_limit=self.time_limit,
             seed=self.seed,
             threads=self.threads,
+            device=self.device,
         )
 
     def reading(self) -> "ReadOptions":

@@ -59,11 +59,12 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         time_limit: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.latent, self.variational, self.kl_weight = latent, variational, kl_weight
         self.encoder, self.decoder, self.size, self.optimizer = encoder, decoder, size, optimizer
         self.epochs, self.batch_size, self.time_limit = epochs, batch_size, time_limit
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -86,7 +87,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             epochs = int(self.epochs or networks.epochs_for(len(rows)))
             size = min(int(self.batch_size or networks.batch_size_for(len(rows))), len(rows))
             options = {"epochs": epochs, "batch_size": size, "threads": cores_for(self.n_jobs), "progress": progress}
-            history = fit_until(deadline, whole, rows.reshape(-1, *whole.input_shape), rows, **options)
+            history = fit_until(
+                deadline, whole, rows.reshape(-1, *whole.input_shape), rows, device=self.device, **options
+            )
             self.encoder_, self.decoder_ = design.halves(whole)
             self._mixture = Mixture.fit(lambda some: self._codes(rows[some]), members, seed)
             self.loss_curve_ = history.loss
@@ -167,12 +170,14 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _codes(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         shaped = rows.reshape(-1, *self.encoder_.model.input_shape)
-        return np.asarray(self.encoder_.predict(shaped, threads=cores_for(self.n_jobs)))
+        return np.asarray(self.encoder_.predict(shaped, threads=cores_for(self.n_jobs), device=self.device))
 
     def _decoded(self, codes: NDArray[Any], is_new: bool) -> NDArray[Any]:
         size, result = max(_CHUNK_VALUES // math.prod(self.shape_), 1), np.empty(0)
         for start in range(0, len(codes), size):
-            outputs = self.decoder_.predict(codes[start : start + size], threads=cores_for(self.n_jobs))
+            outputs = self.decoder_.predict(
+                codes[start : start + size], threads=cores_for(self.n_jobs), device=self.device
+            )
             part = self.form_.restore(outputs, is_new)
             result = result if start else np.empty((len(codes), *part.shape[1:]), part.dtype)
             result[start : start + size] = part

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.cluster import Workers
-from ranvier.network import Epoch, Network, file, journal
+from ranvier.network import Epoch, Network, devices, file, journal
 from ranvier.network.file import Contents
 from ranvier.network.history import StopReason
 from ranvier.network.progress import reporting
@@ -36,6 +36,7 @@ class Course(NamedTuple):
     progress: bool = False
     ends_early: bool = False  # once a member has overfitted for as long as it took to reach its best
     averages: bool = False  # its weights over that time
+    device: devices.Device = "cpu"
 
 
 class Member:
@@ -67,6 +68,7 @@ class Member:
             validation=self._validation,
             time_limit=None if course.deadline == math.inf else max(course.deadline - monotonic(), 1e-6),
             threads=threads,
+            device=course.device,
             callbacks=[lambda _, epoch: self._review(epoch, course) or halted.is_set()],
             progress=False,
         )
@@ -113,6 +115,7 @@ class _Turn(NamedTuple):
     epochs: int
     seconds: float
     threads: int
+    device: devices.Device
     state: Contents | None  # for a worker on a cluster, whose copy of the member is out of date
 
 
@@ -127,7 +130,9 @@ def train(members: Sequence[Member], course: Course) -> StopReason:
     A fit resumes exactly, so neither the turns nor where and on how many cores they run changes a bit of the result.
     """
     interrupts, kept = Interrupts(), journal.current()
-    with Workers(_Shared(members, course), min(course.cores, len(members))) as workers:
+    # On a GPU the members take their steps in the same calls, so each needs a thread, in which it mostly waits.
+    at_once = min(course.cores, len(members)) if course.device == "cpu" else len(members)
+    with Workers(_Shared(members, course), at_once) as workers:
         states = [member.state() for member in members] if kept or workers.are_remote else []
         was_finished = kept is not None and _take_up(kept, members, states, course)
         with interrupts.deferred(), reporting(course.progress, course.epochs) as report:
@@ -146,7 +151,7 @@ def train(members: Sequence[Member], course: Course) -> StopReason:
 
 def _take_up(kept: journal.Journal, members: Sequence[Member], states: list[Contents], course: Course) -> bool:
     """Bring the members to where an earlier run left them. Gives whether that run had finished."""
-    identity = course._replace(cores=0, deadline=0, progress=False), [member.rows for member in members]
+    identity = course._replace(cores=0, deadline=0, progress=False, device="cpu"), [member.rows for member in members]
     saved = kept.begin(lambda: file.bundle({}, {str(number): each for number, each in enumerate(states)}), identity)
     if saved:
         states[:] = file.unbundle(saved.state).values()
@@ -161,9 +166,11 @@ def _turns(
     """Yields often whether a turn has ended. `states`, unless empty, follows each member from turn to turn."""
     size, halted = min(workers.size, len(members)), threading.Event()
     epochs = math.ceil(_STEPS_IN_A_SHORT_TURN * course.batch_size / len(course.x))
-    if course.deadline == math.inf:
+    if course.deadline == math.inf or (course.device != "cpu" and size == len(members)):
         epochs = max(epochs, course.epochs // _TURNS) if states or size < len(members) else course.epochs
-    threads = 1 if workers.are_remote else course.cores // size
+    threads = 1 if workers.are_remote else max(course.cores // size, 1)
+    designs = [member.network.model for member in members]
+    places = [course.device] * len(members) if workers.are_remote else devices.for_members(course.device, designs)
     idle, running = deque(number for number, each in enumerate(members) if not each.is_done), 0
     waiting: deque[_Turn] = deque()
 
@@ -172,7 +179,8 @@ def _turns(
         nonlocal running
         while idle and running < size and not halted.is_set() and (left := course.deadline - monotonic()) > 0:
             number, seconds = idle.popleft(), min(left, _LONGEST_KEPT_TURN) if states else left
-            waiting.append(_Turn(number, epochs, seconds, threads, states[number] if workers.are_remote else None))
+            state = states[number] if workers.are_remote else None
+            waiting.append(_Turn(number, epochs, seconds, threads, places[number], state))
             running += 1
 
     try:
@@ -198,6 +206,6 @@ def _take_turn(shared: _Shared, turn: _Turn, halted: threading.Event | None) -> 
     member = shared.members[turn.member]
     if turn.state:
         member.resume(turn.state)
-    course = shared.course._replace(deadline=monotonic() + turn.seconds)
+    course = shared.course._replace(deadline=monotonic() + turn.seconds, device=turn.device)
     member.take_turn(course, turn.epochs, turn.threads, halted or threading.Event())
     return turn.member, turn.state and member.state()

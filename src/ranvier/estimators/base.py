@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ranvier import activations, checks
 from ranvier.files import PathLike
 from ranvier.machine import usable_cores
-from ranvier.network import Network, file, records, snapshot
+from ranvier.network import Network, devices, file, records, snapshot
 
 Record = dict[str, Any]
 Networks = dict[str, Network]
@@ -24,6 +24,7 @@ Networks = dict[str, Network]
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     random_state: Any
+    device = "cpu"  # for pickles from before there was a choice
 
     @property
     def metadata(self) -> Record:
@@ -56,7 +57,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return estimator
 
     def _saved_parameters(self) -> Record:
-        return self.get_params(deep=False)  # type: ignore[no-any-return]
+        """Without the device, which the machine that loads the model may lack."""
+        return {name: value for name, value in self.get_params(deep=False).items() if name != "device"}
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         """All that `_restore` needs. The network that predicts is called "model". Float32 arrays become tensors."""
@@ -67,6 +69,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @contextmanager
     def _all_or_nothing(self, afresh: bool) -> Iterator[None]:
+        devices.choose(self.device)  # so that a missing one is reported before any long work
         before = dict(vars(self))
         for name in before if afresh else ():
             if name.endswith("_") or name == "_members":

@@ -38,6 +38,7 @@ class CharModel(Estimator):
     learning_rate: the highest, for the usual optimizer. optimizer: another, used as it is.
     time_limit: in seconds.
     n_jobs: the most cores to use. The model is the same on any number.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     alphabet_: Alphabet
@@ -59,10 +60,11 @@ class CharModel(Estimator):
         time_limit: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.layers, self.lines, self.hidden, self.dropout = layers, lines, hidden, dropout
         self.epochs, self.batch_size, self.learning_rate, self.optimizer = epochs, batch_size, learning_rate, optimizer
-        self.time_limit, self.random_state, self.n_jobs = time_limit, random_state, n_jobs
+        self.time_limit, self.random_state, self.n_jobs, self.device = time_limit, random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,7 +118,8 @@ class CharModel(Estimator):
         peak = self.learning_rate or usual.learning_rate
         network.optimizer = self.optimizer or recipe.optimizer(peak, epochs, windows, size)
         x, y, threads = scoring.inputs(windows), scoring.targets(windows), cores_for(self.n_jobs)
-        history = fit_until(deadline, network, x, y, epochs=epochs, batch_size=size, threads=threads, progress=progress)
+        options = {"epochs": epochs, "batch_size": size, "threads": threads, "progress": progress}
+        history = fit_until(deadline, network, x, y, device=self.device, **options)
         return Training(int(epochs), int(size), history.stopped, None)
 
     def _layers(self, usual: Recipe) -> Sequence[Layer]:
@@ -170,14 +173,14 @@ class CharModel(Estimator):
         if not (parts := divided(text, self.lines_)[0]):
             raise ValueError("The text is empty or blank, so there is nothing to score.")
         spans = self._spans(parts)
-        return float(scoring.nats(self.network_, spans, cores_for(self.n_jobs)).sum() / spans.total)
+        return float(scoring.nats(self.network_, spans, cores_for(self.n_jobs), self.device).sum() / spans.total)
 
     def losses(self, texts: Text) -> NDArray[np.float64]:
         """Nats a character for each string by itself: the higher, the less like the training text."""
         check_is_fitted(self)
         spans = self._spans([trimmed(string, self.lines_) for string in as_strings(texts)])
         with np.errstate(invalid="ignore"):  # empty running text has no loss
-            return scoring.nats(self.network_, spans, cores_for(self.n_jobs)) / spans.lengths
+            return scoring.nats(self.network_, spans, cores_for(self.n_jobs), self.device) / spans.lengths
 
     def score(self, text: Text, y: None = None) -> float:
         """The negative of `loss`, since scikit-learn looks for the highest score."""

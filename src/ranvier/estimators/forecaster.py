@@ -42,6 +42,7 @@ class Forecaster(Estimator):
     known: columns whose values are known in advance. Of any other, only the past is read.
     hidden: sizes of dense layers, or layers. Recurrent and convolutional ones get (lookback, features) sequences.
     roles: as for tables; "ignore" leaves a column out.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     layout_: Layout
@@ -65,10 +66,12 @@ class Forecaster(Estimator):
         roles: Mapping[str | int, str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.target, self.horizon, self.time, self.series, self.known = target, horizon, time, series, known
         self.lookback, self.hidden, self.optimizer, self.epochs = lookback, hidden, optimizer, epochs
         self.time_limit, self.roles, self.random_state, self.n_jobs = time_limit, roles, random_state, n_jobs
+        self.device = device
 
     def fit(self, frame: Any, y: None = None, *, progress: bool = False) -> Self:
         """Backtest on the last fifth of the period, and then learn from every row. If this raises, nothing changes."""
@@ -83,7 +86,9 @@ class Forecaster(Estimator):
             self.layout_ = Layout.fit(table, self.target, self.time, self.series, self.known, self.roles)
             readings = Readings.of(table, self.layout_)
             readings.check(self.layout_)
-            outcome = Course(readings, self.layout_, recipe, self._seed(), threads, deadline, progress).run()
+            outcome = Course(
+                readings, self.layout_, recipe, self._seed(), threads, self.device, deadline, progress
+            ).run()
             self.model_, self.quantiles_, self.backtest_, training = outcome
             self.timeline_, self.end_ = readings.timeline, int(readings.steps[readings.observed].max())
             self.training_ = training.ended(started)
@@ -109,7 +114,7 @@ class Forecaster(Estimator):
         ahead = outlook(
             model, layout, readings, None if future is None else table_of(with_time_index(future), self.local_)
         )
-        scaled = model.forecast(ahead.windows, ahead.places, cores_for(self.n_jobs))
+        scaled = model.forecast(ahead.windows, ahead.places, cores_for(self.n_jobs), self.device)
         low, high = intervals.bounds(self.quantiles_, coverage, ahead.windows, ahead.places, scaled)
         parts = {"": ahead.windows.restored(ahead.places, scaled), "_low": low, "_high": high}
         times = ahead.times.ravel() - (0 if layout.clock.hands else ahead.times[0, 0] - 1)
@@ -128,7 +133,7 @@ class Forecaster(Estimator):
                 f"There is nothing to score: the model has learned up to {self.timeline_.spell(self.end_)}. "
                 f"Give later values, with the {counted(self.lookback_, 'step')} before them."
             )
-        forecasts = self.model_.forecast(*period, cores_for(self.n_jobs))
+        forecasts = self.model_.forecast(*period, cores_for(self.n_jobs), self.device)
         return compare(readings, self.layout_.targets, period, forecasts, self.quantiles_, None)
 
     def score(self, frame: Any, y: None = None) -> float:

@@ -47,6 +47,7 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     time_limit: in seconds.
     class_weight: "balanced", or a dict of labels and weights.
     n_jobs: the most cores to use. The model is the same on any number.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     classes_: NDArray[Any]
@@ -69,11 +70,12 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.layers, self.size, self.base, self.fine_tune = layers, size, base, fine_tune
         self.augment, self.flip, self.epochs, self.batch_size = augment, flip, epochs, batch_size
         self.optimizer, self.time_limit, self.class_weight = optimizer, time_limit, class_weight
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -142,7 +144,9 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if self.fine_tune and self.base is None:
             raise ValueError(f"There is nothing to fine-tune without a base. Give one, such as {resnet.NAME}.")
         cores, deadline = cores_for(self.n_jobs), deadline_for(self.time_limit)
-        return Course(self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress)
+        return Course(
+            self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress, self.device
+        )
 
     def _learner(
         self, X: Any, y: Any, sample_weight: Any, validation: Any, groups: Any, course: Course
@@ -193,7 +197,7 @@ class ImageClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 if len(sources) > size:
                     error.add_note(f"This concerns the {size:,} pictures that are counted from picture {start:,}.")
                 raise
-            chances[start : start + size] = self.network_.predict(pixels, threads=threads)
+            chances[start : start + size] = self.network_.predict(pixels, threads=threads, device=self.device)
         return chances / chances.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     def predict(self, X: Any) -> NDArray[Any]:

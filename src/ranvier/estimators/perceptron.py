@@ -36,8 +36,8 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
     is a perceptron for each, and the largest total wins.
     """
 
-    def __init__(self, epochs: int = 100, *, shuffle: bool = True, random_state: Any = 0) -> None:
-        self.epochs, self.shuffle, self.random_state = epochs, shuffle, random_state
+    def __init__(self, epochs: int = 100, *, shuffle: bool = True, random_state: Any = 0, device: str = "cpu") -> None:
+        self.epochs, self.shuffle, self.random_state, self.device = epochs, shuffle, random_state, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -74,6 +74,7 @@ class Perceptron(ClassifierMixin, Estimator):  # type: ignore[misc]
             validation=(x, answers, weights),
             target_loss=0,
             shuffle=self.shuffle,
+            device=self.device,
             progress=False,
         )
         return network

@@ -34,6 +34,7 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     time_limit: in seconds.
     class_weight: "balanced", or a dict of labels and weights.
     n_jobs: the most cores to use. The model is the same on any number.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     classes_: NDArray[Any]
@@ -53,10 +54,11 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.layers, self.stride, self.epochs, self.batch_size = layers, stride, epochs, batch_size
         self.optimizer, self.time_limit, self.class_weight = optimizer, time_limit, class_weight
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -77,7 +79,9 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         validation: (X, y) or (X, y, sample_weight). The epoch that scores best on it is kept.
         """
         started, cores, deadline = monotonic(), cores_for(self.n_jobs), deadline_for(self.time_limit)
-        course = Course(self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress)
+        course = Course(
+            self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress, self.device
+        )
         with self._all_or_nothing(afresh=True):
             sources = as_sources(X)
             classes, cases = labelled.for_training(len(sources), y, sample_weight, self.class_weight)
@@ -103,7 +107,9 @@ class SequenceClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         chances = np.zeros((len(sources), len(self.classes_)))
         if sources:
             pieces, owners = self.encoder_.encode(sources, np.arange(len(sources)))
-            np.add.at(chances, owners, self.network_.predict(pieces, threads=cores_for(self.n_jobs)))
+            np.add.at(
+                chances, owners, self.network_.predict(pieces, threads=cores_for(self.n_jobs), device=self.device)
+            )
         return chances / chances.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -81,11 +81,12 @@ class TableEstimator(Estimator):
         roles: Mapping[str | int, str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.hidden, self.activation, self.dropout, self.optimizer = hidden, activation, dropout, optimizer
         self.l1, self.l2, self.bins, self.epochs, self.batch_size = l1, l2, bins, epochs, batch_size
         self.ensemble, self.time_limit, self.roles = ensemble, time_limit, roles
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -216,7 +217,7 @@ class TableEstimator(Estimator):
 
     def _course(self, recipe: Recipe, rows: Rows, epochs: int, started: float) -> Course:
         size, deadline = recipe.batch_size_for(len(rows[0])), started + (recipe.time_limit or math.inf)
-        return Course(rows[0], rows[1], epochs, size, cores_for(self.n_jobs), deadline)
+        return Course(rows[0], rows[1], epochs, size, cores_for(self.n_jobs), deadline, device=self.device)
 
     def _out_of_fold(self, members: Sequence[Member], checks: Sequence[Rows]) -> OutOfFold | None:
         """Members that were checked on the same rows are averaged, as in the ensemble."""
@@ -251,7 +252,8 @@ class TableEstimator(Estimator):
         if not hasattr(self, "network_"):  # looked at first, since the check takes as long as a row does
             check_is_fitted(self, "network_")
         x = self.encoder_.transform(X)
-        return self.network_.predict(x, threads=cores_for(self.n_jobs) if len(x) > 1 else 1).astype(np.float64)
+        threads = cores_for(self.n_jobs) if len(x) > 1 else 1
+        return self.network_.predict(x, threads=threads, device=self.device).astype(np.float64)
 
     def _fitted(self, training_state: bool) -> tuple[Record, Networks]:
         training = self.training_._replace(seconds=None)._asdict()

@@ -37,6 +37,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     roles: overrules what columns are taken for, as in {"zip": "category"}. `print(model.encoder_)` shows them.
     class_weight: "balanced", or a dict of labels and weights.
     n_jobs: the most cores to use. The model is the same on any number.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     _classifies = True
@@ -61,11 +62,12 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.hidden, self.activation, self.dropout, self.optimizer = hidden, activation, dropout, optimizer
         self.l1, self.l2, self.bins, self.epochs, self.batch_size = l1, l2, bins, epochs, batch_size
         self.ensemble, self.time_limit, self.roles, self.class_weight = ensemble, time_limit, roles, class_weight
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def partial_fit(
         self, X: Any, y: Any, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None

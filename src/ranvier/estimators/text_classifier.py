@@ -58,6 +58,7 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     time_limit: in seconds.
     class_weight: "balanced", or a dict of labels and weights.
     n_jobs: the most cores to use. The model is the same on any number.
+    device: "cpu", "gpu" or "jax", as in `Network.fit`. It is not saved with the model.
     """
 
     classes_: NDArray[Any]
@@ -80,10 +81,11 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.layers, self.max_words, self.epochs, self.batch_size = layers, max_words, epochs, batch_size
         self.optimizer, self.time_limit, self.class_weight = optimizer, time_limit, class_weight
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.device = random_state, n_jobs, device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,7 +110,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         groups: a value for each text. Equal ones stay in one fold. By default, equal texts do.
         """
         started, cores, deadline = monotonic(), cores_for(self.n_jobs), deadline_for(self.time_limit)
-        course = Course(self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress)
+        course = Course(
+            self.epochs, self.batch_size, self.optimizer, self._seed(), cores, deadline, progress, self.device
+        )
         with self._all_or_nothing(afresh=True):
             texts = as_texts(X)
             classes, used = labelled.for_training(len(texts), y, sample_weight, self.class_weight)
@@ -162,7 +166,9 @@ class TextClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             return np.empty((0, len(self.classes_)))
         if hasattr(self, "scorer_"):
             return np.asarray(softmax(confidence.for_each_class(self.scorer_.scores(texts)) + self.biases_, axis=1))
-        chances = self.network_.predict(self._steps(texts), threads=cores_for(self.n_jobs)).astype(np.float64)
+        chances = self.network_.predict(self._steps(texts), threads=cores_for(self.n_jobs), device=self.device).astype(
+            np.float64
+        )
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any) -> NDArray[Any]:

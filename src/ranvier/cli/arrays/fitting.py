@@ -105,6 +105,7 @@ def _train(network: Network, data: Rows, y: NDArray[Any], parts: Partition, reci
         time_limit=recipe.time_limit,
         target_accuracy=recipe.target_accuracy,
         threads=recipe.threads,
+        device=recipe.device,
     )
     if not history.step:
         if history.stopped == "interrupt":

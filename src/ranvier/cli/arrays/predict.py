@@ -6,9 +6,9 @@ from ranvier.cli.spreadsheet import Field, class_fields
 from ranvier.network import Network
 
 
-def predict_arrays(network: Network, source: Source) -> list[Field]:
+def predict_arrays(network: Network, source: Source, device: str) -> list[Field]:
     rows = source.inputs()
-    predictions = network.predict(rows.shaped(network.input_shape)).reshape(len(rows), -1)
+    predictions = network.predict(rows.shaped(network.input_shape), device=device).reshape(len(rows), -1)
     if classes := classes_of(network):
         probabilities = class_probabilities(predictions)
         return class_fields("predicted", classes, probabilities.argmax(axis=1), probabilities)

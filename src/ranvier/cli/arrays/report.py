@@ -13,7 +13,7 @@ _NEAR_BASELINE = 0.95
 
 def report(fitted: Fitted, recipe: Recipe) -> Result:
     network, history, parts, exam = fitted
-    score = exam.score(recipe.threads) if exam else NO_SCORE
+    score = exam.score(recipe.threads, recipe.device) if exam else NO_SCORE
     record = {
         "task": task_of(network),
         "classes": classes_of(network),

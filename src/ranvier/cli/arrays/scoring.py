@@ -61,9 +61,9 @@ class Exam:
     def of_test_split(cls, network: Network, rows: Rows) -> Self:
         return cls(network, rows, "test", "the data's own test split")
 
-    def score(self, threads: int | None = None) -> Result:
+    def score(self, threads: int | None = None, device: str = "cpu") -> Result:
         where = f"{counted(len(self._x), 'row')} ({self._description})"
-        predictions = self._network.predict(self._x, threads=threads)
+        predictions = self._network.predict(self._x, threads=threads, device=device)
         marks = self._answers.mark(predictions.reshape(len(predictions), -1), where)
         return Result({"scored_on": self._source, "rows": len(self._x)}, []).then(marks)
 

@@ -44,6 +44,7 @@ def train_characters(
             time_limit=seconds,
             random_state=choices.seed,
             n_jobs=choices.threads,
+            device=choices.device,
         )
         return model.fit(parts, progress=True)
 

@@ -41,6 +41,7 @@ def train_autoencoder(source: Source, request: Request, choices: Choices, output
             time_limit=seconds,
             random_state=choices.seed,
             n_jobs=choices.threads,
+            device=choices.device,
         )
         return model.fit(some.x, some.items.labels and np.array(some.items.labels), progress=True)
 

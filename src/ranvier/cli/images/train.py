@@ -64,4 +64,5 @@ def _classifier(
         class_weight="balanced" if request.balanced else None,
         random_state=choices.seed,
         n_jobs=choices.threads,
+        device=choices.device,
     )

@@ -33,6 +33,7 @@ def train_series(data: Path, reading: ReadOptions, request: Request, choices: Ch
         roles={column: role.value for column, role in (find_roles(table, request.roles) | dropped).items()},
         random_state=choices.seed,
         n_jobs=choices.threads,
+        device=choices.device,
     ).fit(table)
     if output is not None:
         model.save(output)

@@ -36,6 +36,7 @@ def train_sounds(source: Source, request: Request, choices: Choices, output: Pat
             class_weight="balanced" if request.balanced else None,
             random_state=choices.seed,
             n_jobs=choices.threads,
+            device=choices.device,
         )
         return model.fit(some.x, np.array(some.items.labels), progress=True)
 

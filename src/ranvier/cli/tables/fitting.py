@@ -58,6 +58,7 @@ class Learner:
             "roles": roles,
             "random_state": choices.seed,
             "n_jobs": choices.threads,
+            "device": choices.device,
             **({"ensemble": ensemble} if ensemble else {}),
         }
 

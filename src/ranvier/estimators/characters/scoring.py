@@ -20,7 +20,7 @@ def targets(spans: Spans) -> Sequences:
     return Sequences(spans.ids[1:], spans.lengths, spans.starts)
 
 
-def nats(network: Network, spans: Spans, threads: int) -> NDArray[np.float64]:
+def nats(network: Network, spans: Spans, threads: int, device: str) -> NDArray[np.float64]:
     """The total for each span. A long one is read in windows, which overlap so that no character lacks context."""
     windows, owners = spans.windows(_WINDOW, _WINDOW - _CONTEXT)
     repeated = np.append(0, (windows.starts + windows.lengths)[:-1] - windows.starts[1:])
@@ -28,7 +28,8 @@ def nats(network: Network, spans: Spans, threads: int) -> NDArray[np.float64]:
     totals = np.zeros(len(owners))
     for first in range(0, len(owners), size):
         some = windows.take(chunk := slice(first, first + size))
-        predicted, (rows, places) = network.predict(inputs(some), threads=threads), some.positions()
+        predicted = network.predict(inputs(some), threads=threads, device=device)
+        rows, places = some.positions()
         chances = predicted.values[predicted.starts[rows] + places, some.ids[some.starts[rows] + places + 1]]
         losses = -np.log(chances.clip(_LEAST_CHANCE), dtype=np.float64) * (places >= repeated[chunk][rows])
         totals[chunk] = np.bincount(rows, losses, len(some.starts))

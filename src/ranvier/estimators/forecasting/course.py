@@ -49,6 +49,7 @@ class Course:
     recipe: Recipe
     seed: int
     threads: int
+    device: str
     deadline: float
     progress: bool
     _training: Training = field(default=Training(0, 0, "epochs", None), init=False)
@@ -102,7 +103,7 @@ class Course:
     ) -> tuple[Floats, Floats]:
         """The period's forecasts without the layers, and with all that they add."""
         self._train(model, regression, line := record.best_line(regression), share)
-        plain, full = period.forecasts(line), model.forecast(*period, self.threads)
+        plain, full = period.forecasts(line), model.forecast(*period, self.threads, self.device)
         record.try_trusts(plain, full, period.windows.truth(period.places))
         return plain, full
 
@@ -116,7 +117,9 @@ class Course:
         try:
             if stopped != "interrupt":
                 deadline = monotonic() + share * (self.deadline - monotonic())
-                history = fit_until(deadline, model.network, windows.x, windows.y, sample_weight=weights, **options)
+                history = fit_until(
+                    deadline, model.network, windows.x, windows.y, sample_weight=weights, device=self.device, **options
+                )
                 stopped = stopped if history.stopped == "epochs" else history.stopped
         except TimeoutError:
             stopped = "time_limit"

@@ -29,14 +29,14 @@ class Model(NamedTuple):
     def windows(self, readings: Readings) -> Windows:
         return windows_of(readings, self.coding, self.lookback, self.horizon)
 
-    def forecast(self, windows: Windows, places: Indices, threads: int) -> Floats:
+    def forecast(self, windows: Windows, places: Indices, threads: int, device: str) -> Floats:
         """Scaled."""
         pieces, slopes = [], self.network.weights["lookback_1.slopes"]
         for some in windows.pieces(places):
             x, excess = windows.x[some], windows.excess(some)
             x.reshape(len(x), self.lookback, -1)[:, :, windows.channels.targets] -= excess[:, None]
             beyond = np.tile(excess, self.horizon) + growth(slopes, excess)
-            pieces.append(self.network.predict(x, threads=threads) + beyond)
+            pieces.append(self.network.predict(x, threads=threads, device=device) + beyond)
         return np.concatenate(pieces)
 
     def start_from(self, line: Floats, regression: Regression) -> None:

@@ -61,6 +61,7 @@ class Course:
     threads: int
     deadline: float  # by `monotonic`
     progress: bool
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size"):
@@ -93,6 +94,7 @@ class Course:
             sample_weight=sample.weights,
             validation=validation,
             threads=self.threads,
+            device=self.device,
             progress=self.progress,
         )
         if history.best_epoch is None:  # or else they are the statistics that scored best

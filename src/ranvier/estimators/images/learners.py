@@ -51,7 +51,9 @@ class Learner(ABC):
                 network, training = self.learn(np.flatnonzero(fold != number), course.within(1 / (len(numbers) - done)))
                 if training.stopped == "interrupt":
                     return chances, "interrupt"
-                chances[fold == number] = network.predict(self.inputs[fold == number], threads=course.threads)
+                chances[fold == number] = network.predict(
+                    self.inputs[fold == number], threads=course.threads, device=course.device
+                )
                 stopped = stopped if training.stopped == "epochs" else training.stopped
             except KeyboardInterrupt:
                 return chances, "interrupt"
@@ -95,7 +97,7 @@ class OnFrozenBase(Learner):
         for part in np.array_split(pixels, min(1 + int(len(pixels) * self._work / _WORK_BETWEEN_GLANCES), len(pixels))):
             if monotonic() > course.deadline:
                 raise TimeoutError("time_limit ran out before the base had seen every picture. Allow longer.")
-            parts.append(self._base.predict(part, threads=course.threads))
+            parts.append(self._base.predict(part, threads=course.threads, device=course.device))
         return np.concatenate(parts)
 
     def learn(self, rows: Indices, course: Course) -> Trained:

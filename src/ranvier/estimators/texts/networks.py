@@ -58,6 +58,6 @@ def train(
     epochs = min(max(_FEWEST_STEPS // math.ceil(len(sample.y) / _BATCH_SIZE), _FEWEST_EPOCHS), _MOST_EPOCHS)
     trained = course.train(network, sample, held, Usual(epochs, _BATCH_SIZE, rate_share=1))
     if held:
-        logits = calibration.logits_of(network.predict(held.x, threads=course.threads))
+        logits = calibration.logits_of(network.predict(held.x, threads=course.threads, device=course.device))
         calibration.sharpen(network, calibration.sharpness(logits, held.y, held.weights))
     return trained
