@@ -8,7 +8,7 @@ import numpy as np
 from ranvier.assessment.answers import Answers
 from ranvier.assessment.trial import Cases, Estimator, Examiner
 from ranvier.cli.criteria import find_metric, find_positive
-from ranvier.cli.output import Result
+from ranvier.cli.output import Result, exhibit
 from ranvier.cli.scores import scorecard
 from ranvier.cli.tables.form import Form
 from ranvier.cli.tables.request import find_columns
@@ -38,7 +38,9 @@ def evaluate_table(
     if outputs != len(names):
         raise ValueError(f"The model predicts {counted(outputs, 'target')}, but {listed(names)} is {len(names)}.")
     examiner = Examiner(target, find_positive(target, truth.y, positive or form.memo.positive))
-    return score_cases(examiner, examiner.answers(model, cases), cases, metric or form.memo.metric, truth.unknown)
+    answers = examiner.answers(model, cases)
+    shown = exhibit(lambda report: report.table(examiner, [(model, cases)], answers)).then(form.shown())
+    return score_cases(examiner, answers, cases, metric or form.memo.metric, truth.unknown).then(shown)
 
 
 def score_cases(examiner: Examiner, answers: Answers, cases: Cases, metric: str | None, unknown: list[Label]) -> Result:

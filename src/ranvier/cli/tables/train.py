@@ -9,7 +9,7 @@ from ranvier.assessment.doubts import doubts
 from ranvier.assessment.trial import Estimator, Roles, Trial, threshold_of
 from ranvier.cli.choices import Choices
 from ranvier.cli.fits import Fit, fit_in_turn
-from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
+from ranvier.cli.output import ENDINGS, NO_SCORE, Result, exhibit, note
 from ranvier.cli.scores import scorecard
 from ranvier.cli.tables.fitting import Learner
 from ranvier.cli.tables.request import Request
@@ -78,7 +78,8 @@ def _training(study: Study, model: Estimator, rows: int) -> Result:
         "epochs": training.epochs,
     }
     networks, ending = counted(training.members, "network"), ENDINGS.get(training.stopped, "")
-    return Result(record, [f"Trained {networks} on {counted(rows, 'row')} in {training.seconds:.1f} s{ending}"])
+    line = f"Trained {networks} on {counted(rows, 'row')} in {training.seconds:.1f} s{ending}"
+    return Result(record, [line]).then(study.form.shown())
 
 
 def _score(study: Study, rounds: Rounds, trial: Trial, models: list[Estimator], seed: int) -> Result:
@@ -89,7 +90,8 @@ def _score(study: Study, rounds: Rounds, trial: Trial, models: list[Estimator], 
     found = {"leak": _leak(trial.telltales)} if trial.telltales else {}
     found |= doubts(marks, *trial.on_training(models[0]), seed)
     findings = Result({"doubts": [*found], "leaks": trial.telltales}, ["", *found.values()] if found else [])
-    return Result({"scored_on": rounds.scored_on}, []).then(card).then(findings)
+    shown = exhibit(lambda report: report.trial(trial, models, marks, study.metric, found))
+    return Result({"scored_on": rounds.scored_on}, []).then(card).then(findings).then(shown)
 
 
 def _leak(names: list[str]) -> str:
