@@ -9,11 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ranvier import activations, checks
+from ranvier.estimators.notebook import estimator_html
 from ranvier.files import PathLike
 from ranvier.machine import usable_cores
 from ranvier.network import Network, devices, file, records, snapshot
@@ -55,6 +57,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         estimator._restore(description["fitted"] | file.within(tensors, "fitted"), networks)
         estimator.metadata.update(description["metadata"])
         return estimator
+
+    def _repr_html_(self) -> str | None:
+        return estimator_html(self) if get_config()["display"] == "diagram" else None
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """Notebooks prefer this, and scikit-learn's would give its own diagram."""
+        html = self._repr_html_()
+        return {"text/plain": repr(self)} | ({"text/html": html} if html else {})
 
     def _saved_parameters(self) -> Record:
         """Without the device, which the machine that loads the model may lack."""

@@ -28,6 +28,7 @@ from ranvier.network.feeds import Feed
 from ranvier.network.history import Epoch, History, Score
 from ranvier.network.mapped import feed_for
 from ranvier.network.model import Model, define
+from ranvier.network.notebook import network_html
 from ranvier.network.state import State
 from ranvier.network.stopping import Stopping
 from ranvier.network.streaming import Stream
@@ -383,6 +384,9 @@ class Network:
         inputs, outputs = sizes_text(self.input_shape), sizes_text(self.output_shape)
         sizes = f"{inputs} inputs, {outputs} outputs, {self.n_parameters:,} parameters"
         return f"<Network: {sizes}, {len(self._state.history)} epochs trained>"
+
+    def _repr_html_(self) -> str:
+        return network_html(self.model, self.history, self._state.position.step)
 
     def save(self, path: PathLike, *, training_state: bool = True) -> None:
         """Write a file for `ranvier.load`. Without `training_state` it is smaller, but cannot resume exactly."""

@@ -20,7 +20,8 @@ def _detail(layer: Layer) -> str:
     return activation if isinstance(activation, str) else "custom"
 
 
-def summarise(model: Model) -> str:
+def layer_rows(model: Model) -> list[tuple[str, str, str, str]]:
+    """Under a header."""
     rows = [("Layer", "", "Output", "Parameters"), ("input", "", sizes_text(model.scope.shown(model.input_shape)), "")]
     for name, placed in model.scope.layers.items():
         count = count_parameters(model, name)
@@ -33,6 +34,11 @@ def summarise(model: Model) -> str:
                 f"{count:,}" if count else "",
             )
         )
+    return rows
+
+
+def summarise(model: Model) -> str:
+    rows = layer_rows(model)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>", widths, strict=True)).rstrip()
