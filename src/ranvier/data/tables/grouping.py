@@ -40,6 +40,7 @@ class Grouping(NamedTuple):
     groups: Indices
     reason: str  # the rows that belong together, such as "rows with the same 'customer'"
     column: str | None  # of those that say whose row each is, the one that joins the most
+    causes: tuple[str | None, ...]  # all of those, and None for being a copy
 
 
 def natural_groups(
@@ -52,7 +53,7 @@ def natural_groups(
     if len(table) <= _FEWEST_GROUPS:
         return None
     roles = {name: each.role for name, each in decisions.items() if each.role not in (Role.TEXT, Role.CONSTANT)}
-    keys = {name: _keys(table, name, decisions[name]) for name in roles}
+    keys = {name: keys_of(table, name, decisions[name]) for name in roles}
     target = ranks(y.reshape(len(y), -1)[:, 0]).astype(np.float64)
     shuffle = np.random.default_rng(0).permutation(len(table))
     causes: dict[str | None, Keys] = {name: keys[name] for name in _entities(keys, roles, target, shuffle)}
@@ -69,7 +70,7 @@ def natural_groups(
 
 def named_groups(table: Table, name: str) -> Grouping:
     """Rows that have no value in the column stand alone."""
-    return Grouping(_joined(np.arange(len(table)), _labels(table, name)), _reason(name), name)
+    return Grouping(_joined(np.arange(len(table)), _labels(table, name)), _reason(name), name, (name,))
 
 
 def natural_time(table: Table, decisions: Mapping[str, ColumnDecision]) -> str | None:
@@ -104,7 +105,7 @@ def times(table: Table, name: str, decision: ColumnDecision | None = None) -> ND
     return (cells.numbers if cells.holds_numbers(table, name) else cells.moments)(table, name)
 
 
-def _keys(table: Table, name: str, decision: ColumnDecision) -> Keys:
+def keys_of(table: Table, name: str, decision: ColumnDecision) -> Keys:
     role = decision.role
     if role is Role.NUMBER:
         return cells.numbers(table, name, decision.style)
@@ -147,7 +148,7 @@ def _entities(keys: Mapping[str, Keys], roles: Mapping[str, Role], target: Keys,
         if is_many and _is_memorable(keys[name], target, others, shuffle[:_SAMPLED_ROWS]):
             # An identifier that hardly repeats settles every column, and groups next to nothing.
             lasting = [each for each in identifiers if 3 * repeats[each] >= len(target)]
-            if not any(_repeats(_fingerprints([keys[each], keys[name]])) >= repeats[each] for each in lasting):
+            if not any(_repeats(fingerprints([keys[each], keys[name]])) >= repeats[each] for each in lasting):
                 return [*identifiers, name]
     return identifiers
 
@@ -189,11 +190,11 @@ def _is_panel_key(entities: Indices, periods: Keys) -> bool:
 
 def _copies(columns: list[Keys], shuffle: Indices) -> Keys | None:
     """A key for each different row, unless a table this coarse would have about as many copies by coincidence."""
-    rows = _fingerprints(columns)
+    rows = fingerprints(columns)
     if not (copies := _repeats(rows)):
         return None
     shifts = np.random.default_rng(0).integers(len(rows), size=len(columns))
-    unrelated = _fingerprints(np.roll(column[shuffle], shift) for column, shift in zip(columns, shifts, strict=True))
+    unrelated = fingerprints(np.roll(column[shuffle], shift) for column, shift in zip(columns, shifts, strict=True))
     return ranks(rows).astype(np.float64) if copies > 2 * _repeats(unrelated) else None
 
 
@@ -202,13 +203,13 @@ def _copied_texts(table: Table, names: list[str], others: list[Keys]) -> Keys:
     numbers: dict[tuple[object, ...], int] = {}
     rows = zip(*(texts_in(Cells(table), name) for name in names), strict=True)
     keys = np.full(len(table), np.nan)
-    for number, (row, rest) in enumerate(zip(rows, np.broadcast_to(_fingerprints(others), len(table)), strict=True)):
+    for number, (row, rest) in enumerate(zip(rows, np.broadcast_to(fingerprints(others), len(table)), strict=True)):
         if length := sum(map(len, row)):
             keys[number] = numbers.setdefault(row if length > _SHORT else (*row, rest), len(numbers))
     return keys
 
 
-def _fingerprints(columns: Iterable[Keys]) -> NDArray[np.uint64]:
+def fingerprints(columns: Iterable[Keys]) -> NDArray[np.uint64]:
     mixed = np.zeros(1, np.uint64)
     for column in columns:
         mixed = (mixed ^ np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)) * _MIXER  # -0.0 is 0.0
@@ -232,7 +233,7 @@ def _merged(causes: Mapping[str | None, Keys], rows: int) -> Grouping | None:
         if _FEWEST_GROUPS <= len(sizes) <= groups.max() and sizes.max() <= _LARGEST_SHARE * rows:
             groups, joins[name] = joined, groups.max() + 1 - len(sizes)
     column = max((name for name in joins if name is not None), key=joins.__getitem__, default=None)
-    return Grouping(groups, " and ".join(map(_reason, joins)), column) if joins else None
+    return Grouping(groups, " and ".join(map(_reason, joins)), column, tuple(joins)) if joins else None
 
 
 def _reason(name: str | None) -> str:

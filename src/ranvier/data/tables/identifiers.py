@@ -51,10 +51,11 @@ def among_whole_numbers(cells: Cells, name: str, values: Floats) -> str | None:
         return None
     named = table.has_names and _COUNTER_NAME.fullmatch(words)
     # Measurements this close together would repeat. Gaps are allowed, since some rows may have been set aside.
-    dense = len(values) >= (50 if table.has_names else 200) and values.max() / 2 - values.min() / 2 < len(values)
+    rows = len(values) * table.thinning
+    dense = len(values) >= (50 if table.has_names else 200) and values.max() / 2 - values.min() / 2 < rows
     if not (named or dense) or len(np.unique(values)) < len(values):
         return None
-    return COUNTS_ROWS if named or 0 <= values.min() <= 20 or (np.diff(values) > 0).all() else None
+    return COUNTS_ROWS if named or 0 <= values.min() <= 20 * table.thinning or (np.diff(values) > 0).all() else None
 
 
 def _are_digits(cells: Cells, name: str) -> bool:

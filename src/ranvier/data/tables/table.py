@@ -68,6 +68,7 @@ class Table:
     path: str | None = None  # of the file. With one, messages advise options of the command
     conventions: Conventions = Conventions()
     blank_at_end: int = 0  # columns left out of a file with no header: either empty ones or stray separators
+    thinning: float = 1  # of a sample: the file has this many rows for each one here
 
     def __len__(self) -> int:
         return len(self.row_numbers)

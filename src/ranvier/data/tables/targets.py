@@ -100,10 +100,14 @@ def row_weights(table: Table, name: str | None) -> NDArray[np.float64]:
     if name is None:
         return np.ones(len(table))
     weights = cells.numbers(table, name) if cells.holds_numbers(table, name) else np.full(len(table), np.nan)
+    if not checked_weights(table, name, weights).any():
+        raise ValueError(f"Every weight in {name!r} is 0.")
+    return weights
+
+
+def checked_weights(table: Table, name: str, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     if len(bad := table.row_numbers[~np.isfinite(weights) | (weights < 0)]):
         raise ValueError(f"The weight in {name!r} must be a number of at least 0, and in row {bad[0]:,} it is not.")
-    if not weights.any():
-        raise ValueError(f"Every weight in {name!r} is 0.")
     return weights
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ranvier.data.tables.reading.decimals import decimals_of
 from ranvier.data.tables.reading.headers import commonest, is_value
-from ranvier.data.tables.reading.layout import Row, table_of_rows
+from ranvier.data.tables.reading.layout import Row, pieces_of_rows
 from ranvier.data.tables.table import Column, Table
 from ranvier.data.tables.values import unpacked
 
@@ -28,7 +28,10 @@ _LONGEST_CELL = 10_000_000
 Dialect = dict[str, Any]  # arguments of csv.reader
 
 
-def read_delimited(lines: Iterator[str], separator: str | None, header: bool | None, path: str) -> Table:
+def read_delimited(
+    lines: Iterator[str], separator: str | None, header: bool | None, path: str, size: float
+) -> Iterator[Table]:
+    """In pieces of about `size` bytes."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     sample = list(islice(lines, _SAMPLE_LINES))
     if sample and (declared := _DECLARATION.fullmatch(sample[0])):
@@ -36,7 +39,8 @@ def read_delimited(lines: Iterator[str], separator: str | None, header: bool | N
     separator = _find_separator(sample) if separator is None else _SEPARATOR_NAMES.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--separator must be one character, 'tab' or 'space', and no quote, not {separator!r}.")
-    return table_of_rows(_rows(chain(sample, lines), _find_dialect(sample, separator), path), _gather, header, path)
+    rows = _rows(chain(sample, lines), _find_dialect(sample, separator), path)
+    return pieces_of_rows(rows, _gather, header, path, size)
 
 
 def is_delimited(lines: Iterator[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -22,11 +23,18 @@ Gather = Callable[[Iterable[list[list[Any]]]], list[Column]]  # makes columns of
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
 _BATCH_CELLS = 4_000  # few enough to be still in the cache when they are gathered
+_CELL_BYTES = 12  # besides its text
 _MOST_FOOTERS = 10
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|sum) ?:?", re.IGNORECASE)
 
 
 def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path: str) -> Table:
+    (table,) = pieces_of_rows(rows, gather, header, path, math.inf)
+    return table
+
+
+def pieces_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path: str, size: float) -> Iterator[Table]:
+    """Consecutive tables of about `size` bytes, which all have the columns of the first."""
     opening: list[Row] = []
     sample: list[Line] = []
     for row in rows:
@@ -42,7 +50,8 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
     body = _Body(sample[top:], header, path)
     units = [line for line in sample[top + 1 : top + 2] if header and gives_units(line, sample[top + 2 :])]
     start = sample[top + len(units)].number + header
-    columns = gather(body.batches(chain((row for row in opening if row[0] >= start), rows)))
+    batches = body.batches(chain((row for row in opening if row[0] >= start), rows))
+    columns = gather(_up_to(size, batches))
     if not body.numbers:
         raise ValueError(f"{path} has a header but no rows: {listed(sample[top].filled)}.")
     kept = body.columns_in_use()
@@ -50,12 +59,26 @@ def table_of_rows(rows: Iterator[Row], gather: Gather, header: bool | None, path
         _note_passed_over(sample[:top] + units, "above", path)
     if not header:
         warn(f"{path} has no header, so its columns are named 1 to {len(kept):,}.", DataNote, stacklevel=3)
-    body.note_passed_over()
     names = distinct_names({at: body.first.cells[at] for at in kept}, path) if header else [f"{at + 1}" for at in kept]
-    named = {name: columns[position] for name, position in zip(names, kept, strict=True)}
-    return Table(
-        named, np.array(body.numbers, np.intp), header, path, blank_at_end=0 if header else body.width - len(kept)
-    )
+    while body.numbers:
+        if late := sorted({*body.columns_in_use()} - {*kept}):
+            raise ValueError(
+                f"Column {late[0] + 1:,} of {path} has no name, and no value before row {body.numbers[0]:,}. "
+                "Name it in a header, or pass --no-stream."
+            )
+        named = {name: columns[position] for name, position in zip(names, kept, strict=True)}
+        numbers, body.numbers = np.array(body.numbers, np.intp), []
+        yield Table(named, numbers, header, path, blank_at_end=0 if header else body.width - len(kept))
+        columns = gather(_up_to(size, batches))
+    body.note_passed_over()
+
+
+def _up_to(size: float, batches: Iterator[list[list[Any]]]) -> Iterator[list[list[Any]]]:
+    """A batch's first row stands for the others."""
+    for batch in filter(None, batches):
+        yield batch
+        if (size := size - len(batch) * sum(len(str(cell)) + _CELL_BYTES for cell in batch[0])) <= 0:
+            return
 
 
 def distinct_names(typed: dict[int, str], path: str) -> list[str]:

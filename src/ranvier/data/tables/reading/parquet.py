@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import glob
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,35 +25,65 @@ _CONVERSIONS = {
     r"INTERVAL": "epoch({})",
 }
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_SOURCE = "FROM read_parquet(?, hive_partitioning = false)"
+_CELL_BYTES = 16
 
 
-def read_parquet(path: Path) -> Table:
+class Extent(NamedTuple):
+    rows: int
+    columns: int
+    stored_bytes: int  # before compression
+
+
+def extent_of(path: Path) -> Extent:
+    with _opened(path) as ask:
+        return _extent(ask)
+
+
+def read_parquet(path: Path, size: float) -> Iterator[Table]:
+    """In pieces of about `size` bytes."""
+    with _opened(path) as ask:
+        rows, width, stored = _extent(ask)
+        refuse_too_wide(width, str(path))
+        step = int(min(max(size * rows / max(_CELL_BYTES * rows * width + stored, 1), 1), rows) if rows else 0)
+        require_memory(_CELL_BYTES * step * width, f"Reading {path}", "Use fewer rows or columns.")
+        attached = dict(ask("SELECT key, value FROM parquet_kv_metadata(?)").fetchall())
+        ticks = ticks_per_second(attached.get(b"ARROW:schema") or b"")
+        selected = {
+            name: f"{_expression(position, kind, ticks.get(position))} AS c{position}"
+            for position, (name, kind, *_) in enumerate(ask(f"DESCRIBE SELECT * {_SOURCE}").fetchall(), 1)
+            if not _PANDAS_INDEX.fullmatch(name)
+        }
+        if not rows or not selected:
+            raise ValueError(f"{path} is empty.")
+        for start in range(0, rows, step):
+            # A query for each piece, since DuckDB hands out parts of one result only through pandas or PyArrow.
+            span = f" LIMIT {step} OFFSET {start}" if step < rows else ""
+            arrays = ask(f"SELECT {', '.join(selected.values())} {_SOURCE}{span}").fetchnumpy()
+            columns = {name: _column(array) for name, array in zip(selected, arrays.values(), strict=True)}
+            yield Table(columns, np.arange(start, min(start + step, rows)) + 1, path=str(path))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Callable[[str], Any]]:
+    """Runs a query whose one parameter is the file."""
     import duckdb
 
     # Absolute, so that it is no URL, and escaped, so that it is no pattern.
     pattern = [glob.escape(str(path.resolve()))]
-    source = "FROM read_parquet(?, hive_partitioning = false)"
     try:
         with duckdb.connect(config={**_NO_DOWNLOADS, "threads": usable_cores(), "temp_directory": ""}) as database:
-            database.execute("SET enable_progress_bar = false")
-            described = database.execute(f"DESCRIBE SELECT * {source}", pattern).fetchall()
-            refuse_too_wide(len(described), str(path))
-            ((rows,),) = database.execute(f"SELECT count(*) {source}", pattern).fetchall()
-            require_memory(16 * rows * len(described), f"Reading {path}", "Use fewer rows or columns.")
-            attached = dict(database.execute("SELECT key, value FROM parquet_kv_metadata(?)", pattern).fetchall())
-            ticks = ticks_per_second(attached.get(b"ARROW:schema") or b"")
-            selected = {
-                name: f"{_expression(position, kind, ticks.get(position))} AS c{position}"
-                for position, (name, kind, *_) in enumerate(described, 1)
-                if not _PANDAS_INDEX.fullmatch(name)
-            }
-            if not rows or not selected:
-                raise ValueError(f"{path} is empty.")
-            arrays = database.execute(f"SELECT {', '.join(selected.values())} {source}", pattern).fetchnumpy()
+            database.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
+            yield lambda query: database.execute(query, pattern)
     except duckdb.Error as error:
         raise ValueError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-    columns = {name: _column(array) for name, array in zip(selected, arrays.values(), strict=True)}
-    return Table(columns, np.arange(1, rows + 1), path=str(path))
+
+
+def _extent(ask: Callable[[str], Any]) -> Extent:
+    columns = len(ask(f"DESCRIBE SELECT * {_SOURCE}").fetchall())
+    ((rows,),) = ask(f"SELECT count(*) {_SOURCE}").fetchall()
+    ((stored,),) = ask("SELECT sum(total_uncompressed_size) FROM parquet_metadata(?)").fetchall()
+    return Extent(rows, columns, stored or 0)
 
 
 def _expression(position: int, kind: str, ticks: int | None) -> str:
