@@ -1,0 +1,1 @@
+"""A local page on which a network learns to separate points in a plane."""
