@@ -11,7 +11,7 @@ from ranvier.data.sounds.files import Sound
 
 # Saved models depend on all of these.
 BANDS = 32
-_FRAME_SECONDS, _HOP_SECONDS = 0.04, 0.02
+_FRAME_SECONDS, HOP_SECONDS = 0.04, 0.02
 _LOWEST_HERTZ = 60
 _RANGE = 1e-5  # of power, below the recording's loudest band
 _CHUNK_SAMPLES = 1 << 20
@@ -20,8 +20,8 @@ _CHUNK_SAMPLES = 1 << 20
 def log_mel(sound: Sound, highest_hertz: float) -> NDArray[np.float32]:
     """(frames, BANDS), from 0 for silence to 1 for the loudest, so that the volume makes no difference."""
     rate, samples = sound
-    size, count = round(_FRAME_SECONDS * rate), max(round(len(samples) / rate / _HOP_SECONDS), 1)
-    starts = np.round(np.arange(count) * _HOP_SECONDS * rate).astype(np.intp)
+    size, count = round(_FRAME_SECONDS * rate), max(round(len(samples) / rate / HOP_SECONDS), 1)
+    starts = np.round(np.arange(count) * HOP_SECONDS * rate).astype(np.intp)
     window, filters = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2, _filters(rate, size, highest_hertz)
     power, step = np.zeros((count, BANDS)), _CHUNK_SAMPLES // size
     for channel in samples.T:  # their powers add, where their waves could cancel
@@ -33,6 +33,11 @@ def log_mel(sound: Sound, highest_hertz: float) -> NDArray[np.float32]:
     return np.asarray(np.log1p(power / (power.max() or 1) / _RANGE) / -np.log(_RANGE), np.float32)
 
 
+def band_edges(highest_hertz: float) -> NDArray[np.float64]:
+    """Band b rises from edge b, peaks at the next, and ends at the one after."""
+    return np.geomspace(700 + _LOWEST_HERTZ, 700 + highest_hertz, BANDS + 2) - 700
+
+
 def _centred(channel: NDArray[Any], size: int) -> NDArray[np.float32]:
     """With no offset, and with silence around it for the first and last frames."""
     return np.pad(channel.astype(np.float32) - np.float32(channel.mean(dtype=np.float64)), (size // 4, size))
@@ -41,7 +46,7 @@ def _centred(channel: NDArray[Any], size: int) -> NDArray[np.float32]:
 @lru_cache(maxsize=16)
 def _filters(rate: int, size: int, highest_hertz: float) -> NDArray[np.float64]:
     """(frequencies, BANDS): triangles that are evenly spaced on the mel scale."""
-    edges = np.geomspace(700 + _LOWEST_HERTZ, 700 + highest_hertz, BANDS + 2) - 700
+    edges = band_edges(highest_hertz)
     hertz = np.fft.rfftfreq(size, 1 / rate)
     hertz = hertz[hertz < highest_hertz]
     return np.column_stack([np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(BANDS)])

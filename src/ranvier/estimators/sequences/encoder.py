@@ -16,7 +16,7 @@ from ranvier import checks
 from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.sounds.files import LOWEST_RATE, read_sound, survey
-from ranvier.data.sounds.mel import log_mel
+from ranvier.data.sounds.mel import band_edges, log_mel
 from ranvier.data.wording import counted
 from ranvier.estimators.base import Record, finite_from
 from ranvier.estimators.sequences.sources import are_paths, as_steps, columns_of
@@ -58,7 +58,7 @@ class Encoder:
         usual = np.quantile([len(steps) for steps in sequences], _USUAL_SHARE)
         stride = max(math.ceil(usual / _USUAL_STEPS), 1) if stride is None else checks.whole("stride", stride)
         encoder = cls(rate, columns, *_statistics(sequences), stride)
-        return encoder, encoder._encoded(sequences)
+        return encoder, encoder.encoded(sequences)
 
     @classmethod
     def from_record(cls, record: Record) -> Encoder:
@@ -84,23 +84,32 @@ class Encoder:
         """Of an encoded step."""
         return self.features * (_STATISTICS if self.stride > 1 else 1) + len(self.flagged)
 
+    @property
+    def pitches(self) -> NDArray[np.float64]:
+        """For sounds: the middle of each band, in hertz."""
+        return band_edges(_HEARD_SHARE * (self.rate or _HIGHEST_RATE))[1:-1]
+
     def encode(self, sources: Sequence[Any], rows: Indices) -> Encoded:
+        return self.encoded(self.read(sources, rows))
+
+    def read(self, sources: Sequence[Any], rows: Indices) -> list[NDArray[Any]]:
+        """Each one's (time, features), unscaled."""
         if are_paths(sources) != (self.rate is not None):
             wanted = "arrays of numbers, not paths" if self.rate is None else "the paths of WAV files, not numbers"
             raise TypeError(f"This model takes {wanted}.")
         if self.rate is None:
             sequences = [as_steps(sources[row], row, self.columns) for row in rows.tolist()]
-            return self._encoded(_of_one_width(sequences, rows, self.features))
+            return _of_one_width(sequences, rows, self.features)
         paths = [sources[row] for row in rows]
         if duller := [os.fspath(path) for path, rate in zip(paths, _rates(paths), strict=True) if rate < self.rate]:
             message = (
                 f"The model learned from {self.rate:,} samples a second, so it misses the high tones of "
                 f"{counted(len(duller), 'sound')} with fewer, such as {duller[0]!r}. Train with some like them."
             )
-            warnings.warn(message, DataNote, stacklevel=3)
-        return self._encoded(_heard(paths, self.rate))
+            warnings.warn(message, DataNote, stacklevel=4)
+        return _heard(paths, self.rate)
 
-    def _encoded(self, sequences: Sequence[NDArray[Any]]) -> Encoded:
+    def encoded(self, sequences: Sequence[NDArray[Any]]) -> Encoded:
         """One that is still very long is cut into even pieces, since a batch takes the memory of its longest."""
         lengths = np.array([math.ceil(len(steps) / self.stride) for steps in sequences])
         require_memory(
