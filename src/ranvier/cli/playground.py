@@ -47,7 +47,7 @@ def playground(
     reading: dict[str, Any] = {name: value for name, value in given if value is not None}
     if data is None and (stray := [*reading, *["target"] * (target is not None)]):
         raise ValueError(f"--{stray[0]} is about a table. Name its file too: ranvier playground DATA")
-    lab = Lab(data and OwnTable(open_table(data, **reading), reading, target))
+    lab = Lab(None if data is None else OwnTable(open_table(data, **reading), reading, target))
     with suppress(KeyboardInterrupt), _listening(lab, port) as server:
         print(server.url, flush=True)
         note("The playground is at that address, for this machine only. Ctrl-C stops it.")
