@@ -69,17 +69,25 @@ def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) ->
     (labels, missing), answers = true_labels(y), np.asarray(answers)
     _check_lengths(labels, answers, missing)
     truth, answers = labels[~missing].tolist(), answers[~missing]
-    known = [*np.asarray(getattr(model, "classes_", ()) if classes is None else classes, object).tolist()]
+    known = getattr(model, "classes_", None) if classes is None else classes
     are_fractions = answers.dtype.kind == "f" and (answers % 1 != 0).any()
-    chances = chances_of(answers) if needs_probabilities or answers.ndim == 2 or are_fractions else None
-    if chances is not None:
-        known = known or _classes_for(truth, chances.shape[1])
-        if len(known) != chances.shape[1]:
-            raise ValueError(f"There are probabilities for {chances.shape[1]:,} classes, not {listed(known)}.")
-    said = [] if chances is not None else answers.tolist()
-    seen = in_order([*truth, *said])
-    places = {label: place for place, label in enumerate(known)}
-    names = [name_of(label) for label in known]
+    if not (needs_probabilities or answers.ndim == 2 or are_fractions):
+        names, places = numbered([*truth, *answers.tolist()], known)
+        return Choices(names, places[: len(truth)], places[len(truth) :], None)
+    chances = chances_of(answers)
+    known = classes_for(truth, chances.shape[1]) if known is None else known
+    if len(known) != chances.shape[1]:
+        raise ValueError(f"There are probabilities for {chances.shape[1]:,} classes, not for {len(known):,}.")
+    return Choices(*numbered(truth, known), chances.argmax(axis=1), chances)
+
+
+def numbered(labels: list[Any], classes: Any) -> tuple[list[str], Indices]:
+    """The names of `classes` and then of any other labels, and each label's position among them.
+
+    Where the classes are text and the labels are numbers, those are positions already.
+    """
+    known, seen = [] if classes is None else np.asarray(classes, object).tolist(), in_order(labels)
+    places, names = {label: place for place, label in enumerate(known)}, [name_of(label) for label in known]
     if known and isinstance(known[0], str) and not any(isinstance(label, str) for label in seen):
         places = {label: int(label) if 0 <= label < len(known) else len(known) for label in seen}
         names += [_UNKNOWN] * (len(known) in places.values())
@@ -87,18 +95,17 @@ def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) ->
         if label not in places:
             places[label] = len(names)
             names.append(name_of(label))
-    chosen = np.array([places[label] for label in said]) if chances is None else chances.argmax(axis=1)
-    return Choices(names, np.array([places[label] for label in truth]), chosen, chances)
+    return names, np.array([places[label] for label in labels], np.intp)
 
 
-def _classes_for(truth: list[Any], count: int) -> list[Any]:
+def classes_for(truth: list[Any], count: int) -> list[Any]:
     """Numbered as a Network numbers them, or else sorted as scikit-learn sorts them."""
     seen = in_order(truth)
     if len(seen) == count:
         return seen
     if set(seen) <= set(range(count)):
         return [*range(count)]
-    raise ValueError(f"The probabilities are for {count:,} classes, but y has {listed(seen)}. Name them in classes=.")
+    raise ValueError(f"The answers are for {count:,} classes, but y has {listed(seen)}. Name them in classes=.")
 
 
 def amounts(given: Sequence[Any]) -> tuple[Floats, Floats]:

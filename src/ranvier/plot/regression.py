@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ranvier import checks
 from ranvier.plot import style
 from ranvier.plot.answers import Floats, amounts
-from ranvier.plot.text import shortened
+from ranvier.plot.text import rounded, shortened
 
 _MOST_DOTS = 3000
 _ROWS_A_BIN, _MOST_BINS = 30, 12
@@ -47,8 +47,8 @@ def residuals(*given: Any, target: int = 0, name: str | None = None, ax: Axes | 
         means = [[each[rows].mean() for rows in groups] for each in (values, misses)]
         [trend] = ax.plot(*means, color=style.RED, marker="o", markersize=3)
         style.legend(ax, [(trend, "Mean of similar predictions")], loc="upper left")
-    typical = float(f"{abs(misses).mean():.3g}")
-    style.label(ax, f"Predicted {name}", "True \N{MINUS SIGN} predicted", f"Off by {typical:,.10g} on average")
+    typical = rounded(abs(misses).mean())
+    style.label(ax, f"Predicted {name}", "True \N{MINUS SIGN} predicted", f"Off by {typical} on average")
     return figure
 
 

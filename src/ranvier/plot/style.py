@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ranvier import checks
-from ranvier.plot.text import as_typed, shortened
+from ranvier.plot.text import as_typed, rounded, shortened
 
 # Okabe and Ito's palette, whose colours stay apart under each common kind of colour blindness. Its yellow is left
 # out, being faint on white.
@@ -31,7 +31,7 @@ COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK = (
 GREY, FAINT = "#666666", "#E6E6E6"
 AMOUNTS, SIGNED = "viridis", "RdBu_r"  # colour maps; the second has red above zero and blue below
 # No count shares a factor with that of the colours, so pairs repeat as late as they can.
-_MARKERS, _DASHES = "o^sDvP*X<>p", ("-", "--", "-.", ":")
+_MARKERS, _DASHES = "o^sDvPX<>ph", ("-", "--", "-.", ":")
 SMALL = 8.5  # points
 _LEGEND_ROWS = 15
 _FEW_DECADES = 1000  # as a ratio
@@ -133,7 +133,7 @@ def whole_ticks(axis: Axis) -> None:
 
 def plain_numbers(axis: Axis) -> None:
     """1,500,000 in full, with no factor or offset to be missed in a corner."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value + 0:,.10g}".replace("-", "\N{MINUS SIGN}")))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: rounded(value, 10)))
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
 
 

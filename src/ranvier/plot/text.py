@@ -6,13 +6,20 @@ from typing import Any
 
 from matplotlib import font_manager, rcParams
 
+from ranvier.data.wording import printable
+
 _PLACEHOLDERS = "Last Resort"  # matplotlib's font of boxes, which claims every character
 
 
 def shortened(name: object, most: int = 36) -> str:
     """On one line. A long name loses its middle, since such names often differ only at one end."""
-    text = "".join(" " if character < " " else character for character in str(name))
+    text = printable(str(name)).replace("\n", " ").replace("\t", " ")
     return text if len(text) <= most else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - (most + 1) // 2 :]}"
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """To so many significant digits, with no exponent for an everyday size."""
+    return f"{float(f'{value:.{digits}g}') + 0:,.10g}".replace("-", "\N{MINUS SIGN}")
 
 
 def as_typed(*texts: str) -> dict[str, Any]:

@@ -1,0 +1,59 @@
+"""Rows as dots. Each class has a colour and a shape, so that neither is needed to tell two classes apart."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+
+from ranvier.data.rows import Indices
+from ranvier.plot import style
+from ranvier.plot.answers import Floats
+
+MOST_DOTS = 2000
+_MOST_IN_A_LEGEND = 30
+
+
+def chance() -> np.random.Generator:
+    """Not seeded with 0, which may have made the user's data, so that its numbers would follow the rows'."""
+    return np.random.default_rng([*b"dots"])
+
+
+def sample(count: int, most: int) -> Indices:
+    """At most so many of `count` rows, in order, and the same every time."""
+    return np.arange(count) if count <= most else np.sort(chance().choice(count, most, replace=False))
+
+
+class Dots(NamedTuple):
+    """`values` are positions among `names`, or amounts if there are no names."""
+
+    values: Any
+    names: list[str]
+
+    def take(self, rows: Indices) -> "Dots":
+        return Dots(self.values[rows], self.names)
+
+    def draw(self, ax: Axes, points: Floats) -> None:
+        """`points` has two columns, or three for axes with three dimensions."""
+        look: dict[str, Any] = {"s": np.clip(400 / len(points) ** 0.5, 10, 60), "edgecolors": "white", "zorder": 3}
+        look |= {"linewidths": 0.4} | ({"depthshade": False} if points.shape[1] == 3 else {})
+        if not self.names:
+            ax.scatter(*points.T, c=self.values, cmap=style.AMOUNTS, norm=self.shades().norm, **look)
+        for number in np.unique(self.values) if self.names else ():
+            ax.scatter(*points[self.values == number].T, c=style.colour(number), marker=style.marker(number), **look)
+
+    def shades(self) -> ScalarMappable:
+        return ScalarMappable(Normalize(self.values.min(), self.values.max()), style.AMOUNTS)
+
+    def key(self) -> list[tuple[Artist, object]]:
+        """For a legend."""
+        shown = self.names if len(self.names) <= _MOST_IN_A_LEGEND else self.names[: _MOST_IN_A_LEGEND - 1]
+        entries: list[tuple[Artist, object]] = [
+            (Line2D([], [], color=style.colour(number), marker=style.marker(number), linestyle=""), name)
+            for number, name in enumerate(shown)
+        ]
+        hidden = len(self.names) - len(shown)
+        return [*entries, (Line2D([], [], linestyle=""), f"and {hidden:,} more")] if hidden else entries
