@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ranvier.data import datasets
 from ranvier.data.notes import DataNote
 from ranvier.formula import FormulaError, Scalar, ops
 from ranvier.initializers import He, Normal, Xavier
@@ -118,6 +119,7 @@ __all__ = [
     "TextClassifier",
     "Xavier",
     "__version__",
+    "datasets",
     "explain",
     "load",
     "ops",

@@ -12,6 +12,7 @@ from ranvier.cli.forecast import forecast
 from ranvier.cli.generate import generate
 from ranvier.cli.info import info
 from ranvier.cli.output import note, printing_notes
+from ranvier.cli.playground import playground
 from ranvier.cli.predict import predict
 from ranvier.cli.train import train
 from ranvier.network import DivergenceError
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, forecast, generate, info, demo):
+for command in (train, evaluate, predict, forecast, generate, info, demo, playground):
     app.command()(command)
 
 
