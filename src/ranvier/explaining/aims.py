@@ -52,6 +52,20 @@ def one_hot(numbers: Indices, width: int) -> NDArray[np.bool_]:
     return np.asarray(numbers[:, None] == np.arange(width))
 
 
+def require_rows(count: int) -> None:
+    if not count:
+        raise ValueError("X is empty, so there is nothing to explain.")
+
+
+def as_rows(given: Any) -> Any:
+    """A lone row may come as a flat array, or as a pandas Series such as `frame.median()`."""
+    if hasattr(given, "columns") or np.ndim(np.asarray(given, object)) != 1:
+        return given
+    if hasattr(given, "to_frame"):
+        return given.to_frame().T
+    return given if len(given) and isinstance(given[0], dict) else [given]
+
+
 def for_every_row(baseline: Rows, x: Rows) -> Rows:
     """A lone baseline is repeated, without a copy."""
     if len(baseline) not in (1, len(x)):

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted
 from ranvier.explaining import graphs
 from ranvier.explaining.path import MOST_STEPS, TOLERANCE, Floats, Lines, Readout, like, positions
+from ranvier.explaining.results import Explanation, Kind
 from ranvier.graph import Graph
 from ranvier.layers import Columns, Embedding
 from ranvier.machine import require_memory
@@ -27,7 +29,7 @@ _MOST_VALUES = 1 << 23
 
 class Effort(NamedTuple):
     steps: int | None  # None for as many as each row needs
-    threads: int | None
+    threads: int
 
 
 class Attribution(NamedTuple):
@@ -35,6 +37,27 @@ class Attribution(NamedTuple):
     base: Floats
     output: Floats
     steps: Indices
+
+    def in_units(self, scale: Floats, shift: Floats) -> Attribution:
+        """Of flat rows, whose outputs are each to be multiplied and then moved."""
+        values = values_of(self.values) * scale[:, None]
+        return Attribution(values, self.base * scale + shift, self.output * scale + shift, self.steps)
+
+    def explanation(
+        self,
+        kind: Kind,
+        values: Any,
+        inputs: Any,
+        target: NDArray[Any],
+        quantity: str,
+        baseline: str,
+        names: tuple[str, ...] = (),
+        **more: Any,
+    ) -> Explanation:
+        """With the values in the user's terms."""
+        return Explanation(
+            kind, values, inputs, names, self.output, self.base, target, quantity, baseline, self.steps, **more
+        )
 
 
 def attribute(
@@ -74,6 +97,7 @@ def attribute(
         warnings.warn(
             f"After {MOST_STEPS:,} steps, the attributions of {counted(missed, 'row')} still miss the change in output "
             f"by over {TOLERANCE:.0%}: it jumps on the way, or ends almost where it began. See the residual.",
+            DataNote,
             stacklevel=4,
         )
     return result
@@ -94,8 +118,7 @@ class _Parts:
         first = next(iter(arrays.values()))
         sequences = next((each for each in arrays.values() if isinstance(each, Sequences)), None)
         beside = {"x": first} if sequences is None else {"x": sequences, "length": sequences.lengths}
-        network = self._network
-        return network._engine._map(graph, (), network._state.predicting, beside | arrays, self._threads)
+        return self._network.compute(graph, beside | arrays, self._threads)
 
     def entrances(self, x: Rows) -> dict[str, Rows]:
         found = dict(zip(self._made, self.compute(graphs.at_entrances, {"x": x}), strict=True)) if self._made else {}

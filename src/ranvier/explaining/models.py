@@ -9,23 +9,38 @@ from sklearn.utils.validation import check_is_fitted
 
 from ranvier import checks, estimators
 from ranvier.estimators.base import cores_for
-from ranvier.explaining import networks, tables
+from ranvier.explaining import forecasts, networks, pictures, sequences, tables, texts
 from ranvier.explaining.aims import Request
 from ranvier.explaining.attribution import Effort
 from ranvier.explaining.path import MOST_STEPS
 from ranvier.explaining.results import Explanation
 from ranvier.network import Network
 
-_WAYS: dict[type, Callable[[Any, Any, Request], Explanation]] = {
+_WAYS: dict[type, Callable[..., Explanation]] = {
     Network: networks.explain_network,
     estimators.TableClassifier: tables.explain_table,
     estimators.TableRegressor: tables.explain_table,
     estimators.Perceptron: tables.explain_perceptron,
+    estimators.ImageClassifier: pictures.explain_pictures,
+    estimators.Autoencoder: pictures.explain_autoencoder,
+    estimators.TextClassifier: texts.explain_texts,
+    estimators.CharModel: texts.explain_characters,
+    estimators.SequenceClassifier: sequences.explain_sequences,
+    estimators.Forecaster: forecasts.explain_forecast,
 }
 
 
 def explain(
-    model: Any, X: Any, *, target: Any = None, baseline: Any = None, steps: int | None = None, n_jobs: int | None = None
+    model: Any,
+    X: Any,
+    *,
+    target: Any = None,
+    baseline: Any = None,
+    steps: int | None = None,
+    n_jobs: int | None = None,
+    future: Any = None,
+    ahead: int | None = None,
+    earlier: int | None = None,
 ) -> Explanation:
     """Share out each row's output among its columns, pixels, words or steps, by integrated gradients.
 
@@ -35,6 +50,10 @@ def explain(
     baseline: what rows are compared with: one row in the form of X, or one for each.
     steps: along the way from the baseline. By default each row takes enough for its attributions to add up within 1%.
     n_jobs: the most cores to use; by default, the model's own setting.
+
+    For a Forecaster, X is the history, and a row is one series' forecast.
+    future: as in its `predict`. ahead: which step of the horizon to explain; by default 1, the next.
+    earlier: also explain this many forecasts from earlier times in the history, evenly spread.
     """
     way = next((way for kind, way in _WAYS.items() if isinstance(model, kind)), None)
     if way is None:
@@ -43,4 +62,9 @@ def explain(
         check_is_fitted(model)
     steps = None if steps is None else checks.whole("steps", steps, most=MOST_STEPS)
     threads = cores_for(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs)
-    return way(model, X, Request(target, baseline, Effort(steps, threads)))
+    given = {"future": future, "ahead": ahead, "earlier": earlier}
+    if (options := {name: each for name, each in given.items() if each is not None}) and not isinstance(
+        model, estimators.Forecaster
+    ):
+        raise ValueError(f"{next(iter(options))} is for a Forecaster, not a {type(model).__name__}. Leave it out.")
+    return way(model, X, Request(target, baseline, Effort(steps, threads)), **options)

@@ -34,18 +34,15 @@ def explain_network(network: Network, X: Any, request: Request) -> Explanation:
     if not is_ragged and not is_listed(X):  # an axis of one feature may have been left out
         values, inputs = values.reshape(np.shape(X)), inputs.reshape(np.shape(X))
     usual = "zeros, after the first layer" if network.model.scope.entrances else "zeros"
-    return Explanation(
+    return found.explanation(
         "array",
         values,
         inputs,
-        tuple(map(str, getattr(X, "columns", ()))) if len(network.input_shape) == 1 else (),
-        found.output,
-        found.base,
         numbers,
         "output" if link == "linear" else "probability",
         request.baseline_or(usual),
-        found.steps,
-        outputs.argmax(axis=1) if link == "softmax" else None,
+        tuple(map(str, getattr(X, "columns", ()))) if len(network.input_shape) == 1 else (),
+        answers=outputs.argmax(axis=1) if link == "softmax" else None,
     )
 
 

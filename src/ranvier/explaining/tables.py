@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.data.tables.table import Column, Table, Text
+from ranvier.data.tables.table import Column, Text
 from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
 from ranvier.explaining import aims
 from ranvier.explaining.aims import Request
@@ -20,7 +20,9 @@ from ranvier.explaining.tabular import Encoded, OfEnsemble, OfPerceptron
 def explain_table(model: TableClassifier | TableRegressor, X: Any, request: Request) -> Explanation:
     reader = OfEnsemble(model)
     rows, network = reader.read(X), model.network_
-    baseline = None if request.baseline is None else aims.for_every_row(reader.read(_row(request.baseline)).x, rows.x)
+    baseline = (
+        None if request.baseline is None else aims.for_every_row(reader.read(aims.as_rows(request.baseline)).x, rows.x)
+    )
     (width,), count = network.output_shape, len(rows.x)
     if isinstance(model, TableClassifier):
         chances = reader.predict(rows.x)
@@ -33,29 +35,25 @@ def explain_table(model: TableClassifier | TableRegressor, X: Any, request: Requ
             readout = Readout(
                 aims.one_hot(numbers, width), *((each - shift) / np.where(scale, scale, 1) for each in bounds)
             )
-    found = attribute(network, rows.x, baseline, readout, request.effort)
-    return Explanation(
+    found = attribute(network, rows.x, baseline, readout, request.effort).in_units(scale, shift)
+    return found.explanation(
         "table",
-        summed_by(np.asarray(found.values, np.float64), reader.owners, len(reader.names)) * scale[:, None],
+        summed_by(np.asarray(found.values), reader.owners, len(reader.names)),
         _cells(rows, reader.names),
-        reader.names,
-        found.output * scale + shift,
-        found.base * scale + shift,
         np.array(reader.outputs, object)[numbers],
         reader.quantity,
         request.baseline_or("an average row of training"),
-        found.steps,
-        None if answers is None else model.classes_[answers],
+        reader.names,
+        answers=None if answers is None else model.classes_[answers],
     )
 
 
 def explain_perceptron(model: Perceptron, X: Any, request: Request) -> Explanation:
     """Its totals are linear, so the attributions are exact."""
     reader = OfPerceptron(model)
-    x, mean = reader.read(X).x, getattr(model, "mean_", None)
-    baseline = np.zeros(x.shape[1]) if mean is None else mean
+    x, baseline = reader.read(X).x, model.mean_
     if request.baseline is not None:
-        baseline = aims.for_every_row(reader.read(_row(request.baseline)).x, x)
+        baseline = aims.for_every_row(reader.read(aims.as_rows(request.baseline)).x, x)
     totals = reader.predict(x)
     numbers = aims.chosen_class(request.target, model.classes_, totals)
     values = reader.slopes[numbers] * (x - baseline)
@@ -69,19 +67,10 @@ def explain_perceptron(model: Perceptron, X: Any, request: Request) -> Explanati
         (reader.slopes[numbers] * baseline).sum(axis=1) + reader.levels[numbers],
         model.classes_[numbers],
         reader.quantity,
-        request.baseline_or("zeros" if mean is None else "the mean row of training"),
+        request.baseline_or("the mean row of training" if model.mean_.any() else "zeros"),
         np.zeros(len(x), np.intp),
         model.classes_[reader.answers(totals)],
     )
-
-
-def _row(given: Any) -> Any:
-    """A lone row may come as a flat array, or as a pandas Series such as `frame.median()`."""
-    if isinstance(given, Table) or hasattr(given, "columns") or np.ndim(np.asarray(given, object)) != 1:
-        return given
-    if hasattr(given, "to_frame"):
-        return given.to_frame().T
-    return given if len(given) and isinstance(given[0], dict) else [given]
 
 
 def _cells(rows: Encoded, names: tuple[str, ...]) -> NDArray[np.object_]:
