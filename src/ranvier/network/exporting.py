@@ -19,7 +19,7 @@ from ranvier.ragged import Sequences
 if TYPE_CHECKING:
     from ranvier.network.network import Network
 
-Feed = dict[str, NDArray[Any]]
+Inputs = dict[str, NDArray[Any]]
 LABEL, PROBABILITIES, PREDICTION = "label", "probabilities", "prediction"
 LENGTHS_MEANING = "how many steps of each row are real; the rest may hold anything"
 
@@ -66,7 +66,7 @@ def export_network(network: Network) -> Export:
     return export
 
 
-def network_inputs(model: Model, x: Given) -> Feed:
+def network_inputs(model: Model, x: Given) -> Inputs:
     rows, dtype = features(model, x), _type_of(model)
     if isinstance(rows, Sequences):
         return {"x": padded(rows, model.input_shape[1:], 0, dtype), "lengths": rows.lengths.copy()}

@@ -9,12 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 from ranvier import estimators
 from ranvier.backends.onnx import Export
 from ranvier.estimators.exporting import arrays, characters, forecasts, sequences, tables, texts
-from ranvier.network.exporting import Feed
+from ranvier.network.exporting import Inputs
 
 
 class _Exporter(NamedTuple):
     write: Callable[..., None]  # (export, model, *, options)
-    inputs: Callable[..., Feed]  # (model, raw data)
+    inputs: Callable[..., Inputs]  # (model, raw data)
 
 
 _EXPORTERS = {
@@ -39,7 +39,7 @@ def export(model: Any, options: Mapping[str, Any]) -> Export:
     return exported
 
 
-def inputs(model: Any, *data: Any, **more: Any) -> Feed:
+def inputs(model: Any, *data: Any, **more: Any) -> Inputs:
     return _exporter(model).inputs(model, *data, **more)
 
 

@@ -16,7 +16,7 @@ from ranvier.estimators import Autoencoder, ImageClassifier, Perceptron
 from ranvier.estimators.exporting.names import Names
 from ranvier.estimators.generation.forms import MOST_SPAN, WHITE, Numbers, Pictures, PixelRows
 from ranvier.graph import Shape
-from ranvier.network.exporting import LABEL, Feed, add_classes, add_label, predicted
+from ranvier.network.exporting import LABEL, Inputs, add_classes, add_label, predicted
 
 _SCORES, _CODE, _RECONSTRUCTION = "scores", "code", "reconstruction"
 
@@ -33,7 +33,7 @@ def _rows(export: Export, model: Perceptron | Autoencoder) -> Tensor:
     return export.input("x", np.float64, (model.n_features_in_,), "rows of numbers, as in training")
 
 
-def row_inputs(model: Perceptron | Autoencoder, X: Any) -> Feed:
+def row_inputs(model: Perceptron | Autoencoder, X: Any) -> Inputs:
     x, names = validate_data(model, X, reset=False, accept_sparse=True, dtype=np.float64), _columns(model)
     x = x.toarray() if hasattr(x, "toarray") else x
     return dict(zip(map(names.of, names.columns), x.T.copy(), strict=True)) if names.columns else {"x": x}
@@ -64,7 +64,7 @@ def write_image_classifier(export: Export, model: ImageClassifier) -> None:
     add_classes(export, model.classes_, predicted(model.network_, _pixels(export, model.shape_)))
 
 
-def picture_inputs(model: ImageClassifier | Autoencoder, X: Any) -> Feed:
+def picture_inputs(model: ImageClassifier | Autoencoder, X: Any) -> Inputs:
     height, width, channels = model.shape_
     return {"pixels": np.ascontiguousarray(as_pixels(X, (height, width, channels)).array)}
 
@@ -97,5 +97,5 @@ def _scaled(export: Export, model: Autoencoder) -> Tensor:
     return ((rows - form.mean) / np.where(form.spread > 0, form.spread, math.inf)).clip(-MOST_SPAN, MOST_SPAN)
 
 
-def autoencoder_inputs(model: Autoencoder, X: Any) -> Feed:
+def autoencoder_inputs(model: Autoencoder, X: Any) -> Inputs:
     return picture_inputs(model, X) if isinstance(model.form_, Pictures) else row_inputs(model, X)

@@ -7,7 +7,7 @@ from ranvier.backends.onnx.export import STEPS
 from ranvier.backends.onnx.tensors import mapped
 from ranvier.data.text.characters import Text, as_strings
 from ranvier.estimators import CharModel
-from ranvier.network.exporting import LENGTHS_MEANING, PROBABILITIES, Feed, padded
+from ranvier.network.exporting import LENGTHS_MEANING, PROBABILITIES, Inputs, padded
 
 
 def write_char_model(export: Export, model: CharModel) -> None:
@@ -33,7 +33,7 @@ def write_char_model(export: Export, model: CharModel) -> None:
     )
 
 
-def character_inputs(model: CharModel, texts: Text) -> Feed:
+def character_inputs(model: CharModel, texts: Text) -> Inputs:
     points = [np.array([*map(ord, f"\n{text}")]) for text in as_strings(texts)]
     return {
         "text": padded(points, (), 0, np.int32),

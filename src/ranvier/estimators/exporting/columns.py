@@ -27,7 +27,7 @@ from ranvier.data.tables.words import ALWAYS_MISSING, OFTEN_MISSING, folded, lev
 from ranvier.data.wording import listed
 from ranvier.estimators.exporting import words
 from ranvier.estimators.exporting.names import Names
-from ranvier.network.exporting import Feed
+from ranvier.network.exporting import Inputs
 
 NUMBER = "a number; NaN if missing"
 SPELLING = (
@@ -129,7 +129,7 @@ def _length_of(column: TextColumn, names: Names) -> str:
     return names.spare(f"{column.name}_length")
 
 
-def column_inputs(encoder: ColumnEncoder, table: Table, names: Names) -> Feed:
+def column_inputs(encoder: ColumnEncoder, table: Table, names: Names) -> Inputs:
     cells, feed = encoder.matched(table), {}
     for column in encoder.used:
         name = names.of(column.name)

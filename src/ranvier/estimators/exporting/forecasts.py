@@ -26,7 +26,7 @@ from ranvier.estimators.exporting.tables import AMOUNTS, add_amounts
 from ranvier.estimators.forecasting import intervals
 from ranvier.estimators.forecasting.lines import growth
 from ranvier.estimators.forecasting.outlook import outlook
-from ranvier.network.exporting import Feed, predicted
+from ranvier.network.exporting import Inputs, predicted
 
 _WITH_HORIZON = "steps_and_horizon"
 _TIME, _PRESENT = "time", "present"
@@ -140,7 +140,7 @@ def _calendar(export: Export, model: Forecaster) -> Iterator[Tensor]:
         yield concat([op("Sin", angles), op("Cos", angles)], 2) * are_learned
 
 
-def history_inputs(model: Forecaster, history: Any, future: Any = None) -> Feed:
+def history_inputs(model: Forecaster, history: Any, future: Any = None) -> Inputs:
     """A row for each series that `predict` forecasts, in the same order."""
     (coding, _, lookback, horizon), layout, names = model.model_, model.layout_, _names(model)
     past = model._read(with_time_index(history))
@@ -155,7 +155,7 @@ def history_inputs(model: Forecaster, history: Any, future: Any = None) -> Feed:
         for at, name in enumerate(layout.series)
     }
 
-    def lay_out(readings: Readings, values: Feed, width: int) -> None:
+    def lay_out(readings: Readings, values: Inputs, width: int) -> None:
         chosen = readings.steps < steps[0] + width
         places = kept.searchsorted(readings.series[chosen]), readings.steps[chosen] - steps[0]
         for name, each in values.items():

@@ -15,7 +15,7 @@ from ranvier.estimators.exporting.gaps import changes, first_known, neighbours
 from ranvier.estimators.sequences.encoder import HEARD_SHARE, MOST_DEVIATIONS, MOST_STEPS, Encoder
 from ranvier.estimators.sequences.sources import as_sources
 from ranvier.network import Network
-from ranvier.network.exporting import Feed, add_classes, padded, predicted
+from ranvier.network.exporting import Inputs, add_classes, padded, predicted
 
 
 def write_classifier(export: Export, model: SequenceClassifier) -> None:
@@ -31,7 +31,7 @@ def write_classifier(export: Export, model: SequenceClassifier) -> None:
     add_classes(export, model.classes_, _over_pieces(network, *_encoded(encoder, x)))
 
 
-def sequence_inputs(model: SequenceClassifier, X: Any) -> Feed:
+def sequence_inputs(model: SequenceClassifier, X: Any) -> Inputs:
     sources = as_sources(X)
     sequences = model.encoder_.read(sources, np.arange(len(sources))) if sources else []
     return {"x": padded(sequences, (model.encoder_.features,), np.nan, np.float64)}

@@ -16,7 +16,7 @@ from ranvier.estimators.calibration import Errors
 from ranvier.estimators.exporting.columns import column_inputs, features
 from ranvier.estimators.exporting.names import Names
 from ranvier.estimators.table import TableEstimator
-from ranvier.network.exporting import LABEL, PREDICTION, PROBABILITIES, Feed, add_classes, predicted
+from ranvier.network.exporting import LABEL, PREDICTION, PROBABILITIES, Inputs, add_classes, predicted
 
 AMOUNTS = PREDICTION, "low", "high"
 _USUAL_COVERAGE = 0.9
@@ -30,7 +30,7 @@ def _outputs(export: Export, model: TableEstimator) -> Tensor:
     return predicted(model.network_, features(export, model.encoder_, _names(model)))
 
 
-def table_inputs(model: TableEstimator, X: Any) -> Feed:
+def table_inputs(model: TableEstimator, X: Any) -> Inputs:
     return column_inputs(model.encoder_, as_table(X), _names(model))
 
 

@@ -7,7 +7,7 @@ from ranvier.backends.onnx.tensors import op
 from ranvier.data.text.sources import as_texts
 from ranvier.estimators import TextClassifier
 from ranvier.estimators.exporting import words
-from ranvier.network.exporting import Feed, add_classes, predicted
+from ranvier.network.exporting import Inputs, add_classes, predicted
 
 
 def write_classifier(export: Export, model: TextClassifier) -> None:
@@ -21,5 +21,5 @@ def write_classifier(export: Export, model: TextClassifier) -> None:
     add_classes(export, model.classes_, chances)
 
 
-def text_inputs(model: TextClassifier, X: Any) -> Feed:
+def text_inputs(model: TextClassifier, X: Any) -> Inputs:
     return {"text": words.code_points(as_texts(X))}
