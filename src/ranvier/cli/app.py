@@ -8,6 +8,7 @@ import typer
 
 from ranvier.cli.demo import demo
 from ranvier.cli.evaluate import evaluate
+from ranvier.cli.export import export
 from ranvier.cli.forecast import forecast
 from ranvier.cli.generate import generate
 from ranvier.cli.info import info
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, forecast, generate, info, demo, playground):
+for command in (train, evaluate, predict, forecast, generate, export, info, demo, playground):
     app.command()(command)
 
 

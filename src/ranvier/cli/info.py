@@ -4,7 +4,7 @@ import math
 from pkgutil import resolve_name
 
 from ranvier import losses, optimizers
-from ranvier.cli.arrays.scoring import classes_of, task_of
+from ranvier.cli.arrays.scoring import task_of
 from ranvier.cli.kinds import Kind
 from ranvier.cli.options import AsJson, ModelPath
 from ranvier.cli.output import Result, show
@@ -12,6 +12,7 @@ from ranvier.data.wording import counted, listed
 from ranvier.layers import Layer
 from ranvier.loading import load
 from ranvier.network import Network, file
+from ranvier.network.classes import classes_of
 
 # By name, since importing an estimator is slow.
 _DESCRIBERS = {

@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ranvier import activations, checks
+from ranvier.backends.onnx import Export
 from ranvier.estimators.notebook import estimator_html
 from ranvier.files import PathLike
 from ranvier.machine import usable_cores
@@ -48,6 +49,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         description, tensors = file.bundle(description, parts)
         tensors |= {f"fitted/{name}": np.ascontiguousarray(array) for name, array in arrays.items()}
         file.write(path, file.Contents(snapshot.as_json(description), tensors))
+
+    def to_onnx(self, path: PathLike, **options: Any) -> Export:
+        """Write a file that any ONNX runtime can run. Print the result to see its inputs and outputs.
+
+        coverage: of the intervals of a TableRegressor or a Forecaster, 0.9 by default.
+        part: of an Autoencoder: "whole", "encoder" or "decoder".
+        """
+        from ranvier.estimators import exporting  # which imports every estimator
+
+        return exporting.export(self, options).save(path)
+
+    def onnx_inputs(self, *data: Any, **more: Any) -> dict[str, NDArray[Any]]:
+        """The raw data that this model predicts from, as the arrays that the file from `to_onnx` takes."""
+        from ranvier.estimators import exporting
+
+        return exporting.inputs(self, *data, **more)
 
     @classmethod
     def from_contents(cls, contents: file.Contents) -> Self:

@@ -108,8 +108,7 @@ class Forecaster(Estimator):
         The columns are the series, the time, and for each target its forecast, TARGET_low and TARGET_high.
         `future` has the series, the time and the `known` columns for those rows.
         """
-        if not 0 < checks.fraction("coverage", coverage) <= intervals.MOST_COVERAGE:
-            raise ValueError(f"coverage must be above 0 and at most {intervals.MOST_COVERAGE}, not {coverage}.")
+        intervals.check_coverage(coverage)
         readings, model, layout = self._read(history := with_time_index(history)), self.model_, self.layout_
         ahead = outlook(
             model, layout, readings, None if future is None else table_of(with_time_index(future), self.local_)

@@ -10,12 +10,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from ranvier.formula import Formula
 
 Shape = tuple[int, ...]
 Extent = tuple[bool, Shape]
+T = TypeVar("T", bound=Any)  # a node, or anything else with `operands`
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -291,9 +292,9 @@ def sizes_text(shape: Iterable[int | None]) -> str:
     return " x ".join("any" if size is None else str(size) for size in shape)
 
 
-def in_order(roots: Iterable[Node]) -> list[Node]:
+def in_order(roots: Iterable[T]) -> list[T]:
     """Everything that `roots` depend on, operands first. Not recursive, since networks can be deep."""
-    ordered: dict[Node, None] = {}
+    ordered: dict[T, None] = {}
     pending = list(roots)[::-1]
     while pending:
         waiting = [operand for operand in pending[-1].operands if operand not in ordered]

@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ranvier import checks, optimizers
 from ranvier.backends.native import Store
+from ranvier.backends.onnx import Export
 from ranvier.files import PathLike
 from ranvier.graph import Graph, sizes_text
 from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
-from ranvier.network import devices, file, journal, snapshot, transfer
+from ranvier.network import devices, exporting, file, from_sklearn, journal, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Arrays, Examples, Given, examples, features
@@ -391,6 +392,19 @@ class Network:
     def save(self, path: PathLike, *, training_state: bool = True) -> None:
         """Write a file for `ranvier.load`. Without `training_state` it is smaller, but cannot resume exactly."""
         file.write(path, self.to_contents(training_state))
+
+    def to_onnx(self, path: PathLike) -> Export:
+        """Write a file that any ONNX runtime can run. Print the result to see its inputs and outputs."""
+        return exporting.export_network(self).save(path)
+
+    def onnx_inputs(self, x: Given) -> exporting.Inputs:
+        """What `predict` takes, as the arrays that the file from `to_onnx` takes."""
+        return exporting.network_inputs(self.model, x)
+
+    @classmethod
+    def from_sklearn(cls, estimator: Any) -> Network:
+        """A fitted MLPClassifier or MLPRegressor, with its weights. Any labels are in `metadata["classes"]`."""
+        return from_sklearn.taken_over(cls, estimator)
 
     def to_contents(self, training_state: bool) -> file.Contents:
         return self._describe(training_state, self.metadata)

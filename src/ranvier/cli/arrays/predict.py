@@ -1,9 +1,10 @@
 """A network's answers for arrays."""
 
-from ranvier.cli.arrays.scoring import class_probabilities, classes_of
+from ranvier.cli.arrays.scoring import class_probabilities
 from ranvier.cli.source import Source
 from ranvier.cli.spreadsheet import Field, class_fields
 from ranvier.network import Network
+from ranvier.network.classes import classes_of
 
 
 def predict_arrays(network: Network, source: Source, device: str) -> list[Field]:

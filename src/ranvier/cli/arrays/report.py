@@ -4,9 +4,10 @@ from typing import Any
 
 from ranvier.cli.arrays.fitting import Fitted
 from ranvier.cli.arrays.recipe import Recipe
-from ranvier.cli.arrays.scoring import classes_of, task_of
+from ranvier.cli.arrays.scoring import task_of
 from ranvier.cli.output import ENDINGS, NO_SCORE, Result
 from ranvier.data.wording import counted
+from ranvier.network.classes import classes_of
 
 _NEAR_BASELINE = 0.95
 

@@ -15,24 +15,12 @@ from ranvier.data.rows import Rows
 from ranvier.data.targets import Label, class_numbers, quantities
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted
-from ranvier.losses import BinaryCrossEntropy
 from ranvier.network import Network
+from ranvier.network.classes import classes_of
 
 
 def task_of(network: Network) -> Task:
     return Task.REGRESSION if network.loss.link == "linear" else Task.CLASSIFICATION
-
-
-def classes_of(network: Network) -> list[Label] | None:
-    """The labels that the outputs stand for: those saved with the network, or else their numbers."""
-    width = math.prod(network.output_shape)
-    if task_of(network) is Task.REGRESSION or (isinstance(network.loss, BinaryCrossEntropy) and width > 1):
-        return None
-    count, saved = max(width, 2), network.metadata.get("classes")
-    # Metadata is the user's own, and may use this key for something else.
-    if isinstance(saved, list) and len(saved) == count and all(isinstance(each, Label) for each in saved):
-        return saved
-    return list(range(count))
 
 
 def class_probabilities(predictions: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -20,7 +20,7 @@ from ranvier.data.tables.rebuilding import rebuilt
 from ranvier.data.tables.words import level_key
 
 _HARMONICS = {DAY: 4, WEEK: 3, YEAR: 4}
-_FLAT_CHANGE = 0.05  # of its level: what to expect of a series that has not changed yet
+FLAT_CHANGE = 0.05  # of its level: what to expect of a series that has not changed yet
 _FEWEST_CYCLES = 1.5  # a cycle must come round again to be told from a trend
 
 
@@ -58,14 +58,19 @@ class Coding:
         scales[numbers >= 0] = self.scales[numbers[numbers >= 0]]
         return scales
 
-    def calendar(self, timeline: Timeline, steps: Indices) -> NDArray[np.float32]:
-        """Sines and cosines of the time of day, of the week and of the year."""
+    def waves(self, timeline: Timeline) -> tuple[Floats, NDArray[np.bool_]]:
+        """The calendar's periods, and for each sine and then each cosine whether training could learn it."""
         periods = [period / n for period, most in _HARMONICS.items() for n in range(1, most + 1)]
         cycles = np.repeat([*_HARMONICS], [*_HARMONICS.values()])
         are_used = np.array(periods) >= 2 * (timeline.duration or np.inf)
-        distinct, places = np.unique(steps, return_inverse=True)
-        angles = 2 * np.pi * (timeline.times(distinct)[:, None] / np.compress(are_used, periods) % 1)
         are_learned = np.tile(_FEWEST_CYCLES * cycles[are_used] <= self.span + timeline.duration, 2)
+        return np.compress(are_used, periods), are_learned
+
+    def calendar(self, timeline: Timeline, steps: Indices) -> NDArray[np.float32]:
+        """Sines and cosines of the time of day, of the week and of the year."""
+        periods, are_learned = self.waves(timeline)
+        distinct, places = np.unique(steps, return_inverse=True)
+        angles = 2 * np.pi * (timeline.times(distinct)[:, None] / periods % 1)
         return np.asarray(np.hstack([np.sin(angles), np.cos(angles)]) * are_learned, np.float32)[places]
 
     def to_record(self) -> dict[str, Any]:
@@ -101,5 +106,5 @@ def scales_of(readings: Readings) -> Floats:
         rows = np.bincount(series, minlength=count)
         means = np.bincount(series, values, count) / np.where(rows, rows, np.nan)
         changes = np.bincount(series[1:], abs(np.diff(values)) * (np.diff(series) == 0), count) / (rows - 1).clip(1)
-        scales.append([means, np.where(changes > 0, changes, np.where(means == 0, 1, _FLAT_CHANGE * abs(means)))])
+        scales.append([means, np.where(changes > 0, changes, np.where(means == 0, 1, FLAT_CHANGE * abs(means)))])
     return np.transpose(scales, (2, 1, 0))

@@ -16,7 +16,7 @@ from ranvier.data.tables.parsing import Floats
 from ranvier.machine import require_memory
 
 ABSENT = 1e30  # a missing target, since a network takes no NaN
-_FARTHEST = 1e9
+FARTHEST = 1e9
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -68,7 +68,7 @@ class Windows:
             return laid_out
 
         centres, changes = scales[readings.series].swapaxes(0, 1)
-        targets = spread(((readings.targets - centres) / changes).clip(-_FARTHEST, _FARTHEST))
+        targets = spread(((readings.targets - centres) / changes).clip(-FARTHEST, FARTHEST))
         known = spread(coding.known.encode(readings.table))
         if future:
             known[self.places(future.series, future.steps)] = coding.known.encode(future.table)

@@ -11,16 +11,16 @@ from ranvier.data.sounds.files import Sound
 
 # Saved models depend on all of these.
 BANDS = 32
-_FRAME_SECONDS, HOP_SECONDS = 0.04, 0.02
-_LOWEST_HERTZ = 60
-_RANGE = 1e-5  # of power, below the recording's loudest band
+FRAME_SECONDS, HOP_SECONDS = 0.04, 0.02
+LOWEST_HERTZ = 60
+RANGE = 1e-5  # of power, below the recording's loudest band
 _CHUNK_SAMPLES = 1 << 20
 
 
 def log_mel(sound: Sound, highest_hertz: float) -> NDArray[np.float32]:
     """(frames, BANDS), from 0 for silence to 1 for the loudest, so that the volume makes no difference."""
     rate, samples = sound
-    size, count = round(_FRAME_SECONDS * rate), max(round(len(samples) / rate / HOP_SECONDS), 1)
+    size, count = round(FRAME_SECONDS * rate), max(round(len(samples) / rate / HOP_SECONDS), 1)
     starts = np.round(np.arange(count) * HOP_SECONDS * rate).astype(np.intp)
     window, filters = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2, _filters(rate, size, highest_hertz)
     power, step = np.zeros((count, BANDS)), _CHUNK_SAMPLES // size
@@ -30,12 +30,12 @@ def log_mel(sound: Sound, highest_hertz: float) -> NDArray[np.float32]:
             spectra = np.fft.rfft(frames[starts[first : first + step]] * window)[:, : len(filters)]
             # Not by BLAS, whose sums may vary with its threads.
             power[first : first + step] += np.einsum("tf,fb->tb", spectra.real**2 + spectra.imag**2, filters)
-    return np.asarray(np.log1p(power / (power.max() or 1) / _RANGE) / -np.log(_RANGE), np.float32)
+    return np.asarray(np.log1p(power / (power.max() or 1) / RANGE) / -np.log(RANGE), np.float32)
 
 
 def band_edges(highest_hertz: float) -> NDArray[np.float64]:
     """Band b rises from edge b, peaks at the next, and ends at the one after."""
-    return np.geomspace(700 + _LOWEST_HERTZ, 700 + highest_hertz, BANDS + 2) - 700
+    return np.geomspace(700 + LOWEST_HERTZ, 700 + highest_hertz, BANDS + 2) - 700
 
 
 def _centred(channel: NDArray[Any], size: int) -> NDArray[np.float32]:

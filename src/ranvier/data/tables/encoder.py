@@ -83,13 +83,13 @@ class ColumnEncoder:
         return [column.name for column in self.used if isinstance(column, TextColumn)]
 
     def texts(self, table: Table, name: str) -> list[str]:
-        return texts_in(self._matched(table), name)
+        return texts_in(self.matched(table), name)
 
     def transform(self, x: Any) -> NDArray[np.float32]:
         """(rows, features). A number is NaN where it is missing; a category is its id."""
         if (row := self._single_row(x)) is not None and (encoded := self._encode_row(row)) is not None:
             return np.array([encoded], np.float32)
-        cells = self._matched(frames.as_table(x))
+        cells = self.matched(frames.as_table(x))
         matrix = np.empty((len(cells.table), len(self.features)), np.float32)
         own = (values for column in self.used for values in column.encode(cells))
         scores = (values for name, scorer in self.scorers.items() for values in scorer.scores(texts_in(cells, name)).T)
@@ -102,7 +102,7 @@ class ColumnEncoder:
 
     def drift(self, table: Table) -> list[str]:
         """A sentence for each missing rate or range that has moved since training by more than chance."""
-        cells = self._matched(table)
+        cells = self.matched(table)
         return [sentence for column in self.used for sentence in column.drift(cells)]
 
     def to_record(self) -> dict[str, Any]:
@@ -151,7 +151,7 @@ class ColumnEncoder:
             encoded += scorer.scores([text_in(row[name])])[0].tolist()
         return encoded
 
-    def _matched(self, table: Table) -> Cells:
+    def matched(self, table: Table) -> Cells:
         """The used columns, under the names that they had in training."""
         if self.has_names and table.has_names:
             sources = self._by_name(table)

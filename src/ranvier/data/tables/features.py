@@ -30,7 +30,7 @@ _MANY_LEVELS = 16  # with more, a level that was seen once is not kept
 _SAFE_EXPONENT = 50  # of two: sizes within it need no rescaling to survive float32
 _DAY = 86_400e6
 _PLAIN = (str, float, int, bool)
-_NO_TEXT = ALWAYS_MISSING | {"na", "none"}  # pandas reads these as missing, and a file must give the same model
+NO_TEXT = ALWAYS_MISSING | {"na", "none"}  # pandas reads these as missing, and a file must give the same model
 _LONGEST_BLANK = 100
 
 
@@ -302,7 +302,7 @@ def texts_in(cells: Cells, name: str) -> list[str]:
 
 def text_in(cell: str | None, missing: Collection[str] = ()) -> str:
     """Empty if it is missing."""
-    if cell is None or (len(cell) <= _LONGEST_BLANK and ((key := level_key(cell)) in _NO_TEXT or key in missing)):
+    if cell is None or (len(cell) <= _LONGEST_BLANK and ((key := level_key(cell)) in NO_TEXT or key in missing)):
         return ""
     return cell
 

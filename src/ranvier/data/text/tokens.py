@@ -18,14 +18,15 @@ from ranvier.data.rows import Indices
 
 Hashes = NDArray[np.uint32]
 
-_UNKNOWN, _INVISIBLE, _SPACE, _MARK, _LETTER, _SIGN = range(6)  # a sign is a token by itself
+_UNKNOWN, INVISIBLE, SPACE, MARK, LETTER, SIGN = range(6)  # a sign is a token by itself
 _KINDS = np.zeros(sys.maxunicode + 1, np.uint8)  # of each code point, filled in as they are met
 # Thai to Myanmar, Khmer, kana and Han, Hangul (whose words carry their endings), and rarer Han.
 _UNSPACED = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x3000, 0x9FFF), (0xAC00, 0xD7AF), (0x20000, 0x3FFFF))
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 _SEPARATORS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{ZERO WIDTH SPACE}"
-_STEM_LETTERS = 5
-_PLACE_SHIFT = 21  # bits in a code point
+STEM_LETTERS = 5
+PLACE_SHIFT = 21  # bits in a code point
+MIXING = ((16, 0x85EBCA6B), (13, 0xC2B2AE35))
 _CHUNK_CHARACTERS = 1 << 17  # so that the arrays stay in cache
 
 
@@ -46,19 +47,19 @@ def tokenised(texts: Sequence[str]) -> Iterator[Tokens]:
         if size > _CHUNK_CHARACTERS:
             yield _tokens(chunk)
             chunk, size = [], 0
-        chunk.append(_normalised(text))
+        chunk.append(normalised(text))
         size += len(text) + 1
     yield _tokens(chunk)
 
 
 def mixed(values: Hashes) -> Hashes:
     """MurmurHash3's finaliser, in which each bit of a value affects every bit of the result."""
-    values = (values ^ (values >> 16)) * np.uint32(0x85EBCA6B)
-    values = (values ^ (values >> 13)) * np.uint32(0xC2B2AE35)
+    for shift, factor in MIXING:
+        values = (values ^ (values >> shift)) * np.uint32(factor)
     return np.asarray(values ^ (values >> 16), np.uint32)
 
 
-def _normalised(text: str) -> str:
+def normalised(text: str) -> str:
     if text.isascii():
         return text.lower()
     # Folding can undo composition, and leaves a Turkish capital I's dot on a letter that has one.
@@ -68,7 +69,7 @@ def _normalised(text: str) -> str:
 
 def spellings(text: str) -> list[str]:
     """Of the text's tokens in turn, folded as they are for hashing."""
-    codes, places, starts = _cut([_normalised(text)])
+    codes, places, starts = _cut([normalised(text)])
     letters = codes[places].tobytes().decode("utf-32-le", "surrogatepass")
     return [letters[start:stop] for start, stop in pairwise([*starts.tolist(), len(letters)])]
 
@@ -76,16 +77,16 @@ def spellings(text: str) -> list[str]:
 def _cut(texts: list[str]) -> tuple[NDArray[np.uint32], Indices, Indices]:
     """The code points, the places of those that are in a token, and which of those places begin one."""
     codes = np.frombuffer(" ".join(["", *texts]).encode("utf-32-le", "surrogatepass"), "<u4")
-    kinds = _kinds(codes)
-    places = np.flatnonzero(kinds != _INVISIBLE)
+    kinds = kinds_of(codes)
+    places = np.flatnonzero(kinds != INVISIBLE)
     kinds = kinds[places]
     # A mark belongs to what it follows, and a letter goes on from a letter or from a letter's marks.
-    bases = np.flatnonzero(kinds != _MARK)
+    bases = np.flatnonzero(kinds != MARK)
     base_kinds = kinds[bases]
     begins = np.zeros(len(kinds), np.bool_)
-    begins[bases[1:]] = (base_kinds[1:] == _SIGN) | ((base_kinds[1:] == _LETTER) & (base_kinds[:-1] != _LETTER))
-    begins[1:] |= (kinds[1:] == _MARK) & (kinds[:-1] == _SPACE)
-    inside = np.flatnonzero(kinds != _SPACE)
+    begins[bases[1:]] = (base_kinds[1:] == SIGN) | ((base_kinds[1:] == LETTER) & (base_kinds[:-1] != LETTER))
+    begins[1:] |= (kinds[1:] == MARK) & (kinds[:-1] == SPACE)
+    inside = np.flatnonzero(kinds != SPACE)
     return codes, places[inside], np.flatnonzero(begins[inside])
 
 
@@ -94,13 +95,13 @@ def _tokens(texts: list[str]) -> Tokens:
     lengths = np.diff(starts, append=len(places))
     within = (np.arange(len(places)) - starts.repeat(lengths)).astype(np.uint32)
     sums = np.zeros(len(places) + 1, np.uint32)
-    np.cumsum(mixed(codes[places] + (within << _PLACE_SHIFT)), out=sums[1:])
-    words, stems = (sums[starts + each] - sums[starts] for each in (lengths, lengths.clip(max=_STEM_LETTERS)))
+    np.cumsum(mixed(codes[places] + (within << PLACE_SHIFT)), out=sums[1:])
+    words, stems = (sums[starts + each] - sums[starts] for each in (lengths, lengths.clip(max=STEM_LETTERS)))
     ends = np.cumsum([len(text) + 1 for text in texts])
     return Tokens(words, stems, ends.searchsorted(places[starts], "right"), len(texts))
 
 
-def _kinds(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
+def kinds_of(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
     kinds = _KINDS.take(codes)
     if kinds.all():
         return kinds
@@ -113,9 +114,9 @@ def _kind(code: int) -> int:
     """A code point that this Python does not know yet is most likely a new emoji, and so a sign."""
     category = unicodedata.category(chr(code))
     if category[0] == "Z" or category == "Cc" or chr(code) in _SEPARATORS:
-        return _SPACE
+        return SPACE
     if category == "Cf" or code in _VARIATION_SELECTORS:
-        return _INVISIBLE
+        return INVISIBLE
     if category[0] == "M":
-        return _MARK
-    return _LETTER if category[0] in "LN" and not any(low <= code <= high for low, high in _UNSPACED) else _SIGN
+        return MARK
+    return LETTER if category[0] in "LN" and not any(low <= code <= high for low, high in _UNSPACED) else SIGN

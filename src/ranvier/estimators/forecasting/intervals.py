@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from ranvier import checks
 from ranvier.data.rows import Indices
 from ranvier.data.series.windows import Windows
 from ranvier.data.tables.parsing import Floats
@@ -15,7 +16,7 @@ COVERAGE, MOST_COVERAGE = 0.9, 0.99
 LEVELS = np.array(
     [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 0.75, 0.85, 0.9, 0.925, 0.95, 0.975, 0.99, 0.995]
 )
-_STEADY_SHARE = 0.3  # of the width, so that a calm spell does not close the bounds
+STEADY_SHARE = 0.3  # of the width, so that a calm spell does not close the bounds
 _ENOUGH_ERRORS = 100
 
 Quantiles = NDArray[np.float32]  # (LEVELS, horizon x targets)
@@ -43,12 +44,22 @@ def quantiles_of(windows: Windows, places: Indices, forecasts: Floats, scales: F
 
 def bounds(quantiles: Quantiles, coverage: float, windows: Windows, places: Indices, forecasts: Floats) -> list[Floats]:
     """The lower and the upper, as `Windows.restored` gives them."""
+    widths = _widths(windows, places, 1.0)
+    return [windows.restored(places, forecasts + widths * each) for each in offsets(quantiles, coverage)]
+
+
+def offsets(quantiles: Quantiles, coverage: float) -> tuple[Floats, Floats]:
+    """From each forecast to its bounds, in widths."""
     low, high = (
         np.array([np.interp(0.5 + side * coverage / 2, LEVELS, each) for each in quantiles.T]) for side in (-1, 1)
     )
-    widths = _widths(windows, places, 1.0)
-    return [windows.restored(places, forecasts + widths * offsets) for offsets in (low.clip(max=0), high.clip(min=0))]
+    return low.clip(max=0), high.clip(min=0)
+
+
+def check_coverage(coverage: float) -> None:
+    if not 0 < checks.fraction("coverage", coverage) <= MOST_COVERAGE:
+        raise ValueError(f"coverage must be above 0 and at most {MOST_COVERAGE}, not {coverage}.")
 
 
 def _widths(windows: Windows, places: Indices, steady: Floats | float) -> Floats:
-    return np.tile(_STEADY_SHARE * steady + (1 - _STEADY_SHARE) * windows.unrest(places), windows.horizon)
+    return np.tile(STEADY_SHARE * steady + (1 - STEADY_SHARE) * windows.unrest(places), windows.horizon)

@@ -29,6 +29,7 @@ class Outlook(NamedTuple):
     places: Indices  # one for each series that is forecast
     rows: Indices  # the number of a row of the history that belongs to each
     times: Floats  # (series, horizon)
+    future: Readings | None  # its rows that are used
 
 
 def outlook(model: Model, layout: Layout, history: Readings, future: Table | None) -> Outlook:
@@ -85,7 +86,7 @@ def outlook(model: Model, layout: Layout, history: Readings, future: Table | Non
     if timeline.unit is Unit.MONTH:  # where a number of days could reach into another month
         offsets %= DAY
     times = timeline.times(origin + 1 + np.arange(horizon)) + offsets[:, None]
-    return Outlook(windows, places, history.table.row_numbers[ends], times)
+    return Outlook(windows, places, history.table.row_numbers[ends], times, ahead)
 
 
 def _origin(history: Readings, layout: Layout, horizon: int, holds_future: bool) -> int:

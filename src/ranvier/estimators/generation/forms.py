@@ -19,7 +19,7 @@ from ranvier.graph import Shape
 WHITE = 255
 _MOST_VALUES = 64 * 64 * 3  # in a picture by default, since each has hundreds of weights going in and coming out
 _FEWEST_PIXELS_IN_A_ROW = 16 * 16  # narrower rows of bytes are likelier to be a table, and cost little to convert
-_MOST_SPAN = 10  # of a scaled column, or the rare value of one that is nearly constant would swamp the others
+MOST_SPAN = 10  # of a scaled column, or the rare value of one that is nearly constant would swamp the others
 
 
 def holds_pictures(X: Any) -> bool:
@@ -75,7 +75,7 @@ class Numbers(NamedTuple):
     def fit(rows: NDArray[Any]) -> Numbers:
         rows = rows.astype(np.float64, copy=False)
         (mean, deviation), least, greatest = mean_and_deviation(rows), rows.min(axis=0), rows.max(axis=0)
-        spread = np.maximum(deviation, greatest / _MOST_SPAN - least / _MOST_SPAN)
+        spread = np.maximum(deviation, greatest / MOST_SPAN - least / MOST_SPAN)
         return Numbers(mean, spread, least, greatest, (rows == np.rint(rows)).all(axis=0))
 
     @property
@@ -85,7 +85,7 @@ class Numbers(NamedTuple):
     def read(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         """A column that was constant is silenced, and one that hardly varied is bounded, in case they vary now."""
         scaled = (rows - self.mean) / np.where(self.spread > 0, self.spread, np.inf)
-        return np.ascontiguousarray(scaled.clip(-_MOST_SPAN, _MOST_SPAN, out=scaled), np.float32)
+        return np.ascontiguousarray(scaled.clip(-MOST_SPAN, MOST_SPAN, out=scaled), np.float32)
 
     def restore(self, outputs: NDArray[np.float32], is_new: bool) -> NDArray[np.float64]:
         """New rows keep within each column's range, and to whole numbers where it had no others."""

@@ -24,10 +24,10 @@ from ranvier.machine import require_memory
 from ranvier.ragged import Sequences
 
 _USUAL_STEPS, _USUAL_SHARE = 256, 0.9  # the stride brings this share of the sequences down to so many steps
-_MOST_STEPS = 1024  # of a piece
-_MOST_DEVIATIONS, _MOST_RANGES = 20, 5
+MOST_STEPS = 1024  # of a piece
+MOST_DEVIATIONS, _MOST_RANGES = 20, 5
 _HIGHEST_RATE = 16_000
-_HEARD_SHARE = 0.45  # of the sample rate. Converters' filters weaken what lies between this and a half
+HEARD_SHARE = 0.45  # of the sample rate. Converters' filters weaken what lies between this and a half
 _STATISTICS = 3  # of each block: see `_summarised`
 
 
@@ -87,7 +87,7 @@ class Encoder:
     @property
     def pitches(self) -> NDArray[np.float64]:
         """For sounds: the middle of each band, in hertz."""
-        return band_edges(_HEARD_SHARE * (self.rate or _HIGHEST_RATE))[1:-1]
+        return band_edges(HEARD_SHARE * (self.rate or _HIGHEST_RATE))[1:-1]
 
     def encode(self, sources: Sequence[Any], rows: Indices) -> Encoded:
         return self.encoded(self.read(sources, rows))
@@ -120,10 +120,10 @@ class Encoder:
         scale = np.divide(1, deviation, out=np.zeros(self.features), where=deviation > 0)
         for steps, end, length in zip(sequences, np.cumsum(lengths), lengths, strict=True):
             if length:
-                scaled = ((steps - mean) * scale).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+                scaled = ((steps - mean) * scale).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
                 flags = _fill(scaled)[:, self.flagged]
                 values[end - length : end] = np.hstack(_summarised(scaled, flags, self.stride))
-        counts = np.maximum(-(-lengths // _MOST_STEPS), 1)
+        counts = np.maximum(-(-lengths // MOST_STEPS), 1)
         owners = np.repeat(np.arange(len(lengths)), counts)
         places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
         return Encoded(Sequences(values, (lengths[owners] + places) // counts[owners]), owners)
@@ -150,7 +150,7 @@ def _common_rate(paths: Sequence[Any]) -> int:
 
 
 def _heard(paths: Sequence[Any], rate: int) -> list[NDArray[Any]]:
-    return [log_mel(read_sound(path), _HEARD_SHARE * rate) for path in paths]
+    return [log_mel(read_sound(path), HEARD_SHARE * rate) for path in paths]
 
 
 def _of_one_width(sequences: list[NDArray[Any]], rows: Indices, width: int | None) -> list[NDArray[Any]]:
