@@ -39,6 +39,13 @@ def explain_forecast(
     windows, places, *_ = outlook(inner, layout, readings, known)
     if earlier:
         places = np.concatenate([places, thinned(windows.origins, earlier)])
+    return explain_places(model, readings, windows, places, request, ahead)
+
+
+def explain_places(
+    model: Forecaster, readings: Readings, windows: Windows, places: Indices, request: Request, ahead: int
+) -> Explanation:
+    inner, layout = model.model_, model.layout_
     rows, own = np.arange(len(places)), windows.channels.targets
     targets = aims.chosen(request.target, layout.targets, 0, len(places))
     numbers = (ahead - 1) * len(own) + targets

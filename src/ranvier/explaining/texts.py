@@ -70,13 +70,13 @@ def _of_terms(model: TextClassifier, texts: list[str], numbers: Indices) -> Attr
     chunks, first = [], 0
     for tokens in tokenised(texts):
         own = slopes[first : (first := first + tokens.texts), -model.scorer_.outputs :]
-        chunks.append((_by_word(model.scorer_, tokens, own), _lengths(tokens)))
+        chunks.append((by_word(model.scorer_, tokens, own), _lengths(tokens)))
     values = Sequences(*map(np.concatenate, zip(*chunks, strict=True)))
     output = softmax(model.biases_ + scores, axis=1)[rows, numbers]
     return Attribution(values, softmax(model.biases_)[numbers], output, np.zeros(len(texts), np.intp))
 
 
-def _by_word(scorer: Scorer, tokens: Tokens, slopes: Floats) -> NDArray[Any]:
+def by_word(scorer: Scorer, tokens: Tokens, slopes: Floats) -> NDArray[Any]:
     """A term counts once in a text, so the words that make it, in every place where it occurs, share it evenly."""
     words, stems, rows, texts = tokens
     terms = bag_of(tokens)
