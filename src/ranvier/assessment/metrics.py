@@ -25,6 +25,8 @@ class Metric:
 
     def __call__(self, answers: Answers, weights: Floats | None = None) -> float | None:
         """None where these rows leave it undefined, as a single class does a ROC-AUC."""
+        if answers.whole:
+            return answers.whole.scores[self.name]
         with np.errstate(invalid="ignore", divide="ignore"):
             value = float(self.prepare(answers)(np.ones(len(answers.truth)) if weights is None else weights))
         return value if math.isfinite(value) else None
@@ -119,6 +121,7 @@ RMSE = Metric("rmse", "RMSE", _rmse, ",.4g", is_error=True)
 MAE = Metric("mae", "MAE", lambda answers: _mean(abs(answers.values - answers.truth)), ",.4g", is_error=True)
 R2 = Metric("r2", "R2", _r2, ".3f")
 COVERAGE = Metric("coverage", "Coverage", _coverage, ".1%")
+AREAS = {ROC_AUC.name: _roc_area, AVERAGE_PRECISION.name: _precision_area}
 
 METRICS = {
     Task.CLASSIFICATION: (ACCURACY, BALANCED_ACCURACY, F1, ROC_AUC, AVERAGE_PRECISION, LOG_LOSS),

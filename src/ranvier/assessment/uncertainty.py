@@ -1,6 +1,7 @@
 """How far a score could move on other rows of the same kind."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ def interval(metric: Metric, answers: Answers, sample: Sample, seed: int) -> Int
     if value is None or bounds is None:
         return None
     low, high = bounds
+    if answers.whole and (drawn := metric(replace(answers, whole=None), sample.weights)) is not None:
+        # More rows of the same groups or times need not make a score any surer.
+        factor = math.sqrt(answers.whole.share) if sample.groups is None and sample.times is None else 1
+        low, high = value + factor * (low - drawn), value + factor * (high - drawn)
+        high = high if metric.is_error else min(high, 1)
     if isinstance(answers, Classified) and not metric.is_error:
         # Resampling cannot find a mistake that these rows happen to lack. This is the exact bound for a perfect score.
         low = min(low, value * _TAIL ** (1 / _evidence(metric, answers, sample)))

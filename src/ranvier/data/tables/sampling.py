@@ -104,4 +104,5 @@ def _codes(column: Column) -> Indices | None:
 def _is_missing(column: Column) -> NDArray[np.bool_]:
     if isinstance(column, Text):
         return np.equal(column.codes, NULL)
-    return np.not_equal(column.values, column.values) | (False if column.absent is None else column.absent)
+    gaps: NDArray[np.bool_] = column.values != column.values
+    return gaps if column.absent is None else gaps | column.absent
