@@ -2,11 +2,13 @@
 
 from ranvier.plot.boundary import decision_boundary
 from ranvier.plot.classification import calibration, confusion_matrix
-from ranvier.plot.columns import importance
+from ranvier.plot.columns import importance, partial_dependence
+from ranvier.plot.explanations import explanation
 from ranvier.plot.forecasts import forecast, forecast_band
 from ranvier.plot.formulas import activations
 from ranvier.plot.learning import learning_curves
 from ranvier.plot.memory import step_dependence
+from ranvier.plot.pictures import feature_maps, filters, saliency
 from ranvier.plot.race import Race, optimizer_race
 from ranvier.plot.regression import residuals
 from ranvier.plot.reshaping import hidden_layers
@@ -20,6 +22,9 @@ __all__ = [
     "confusion_matrix",
     "decision_boundary",
     "diagram",
+    "explanation",
+    "feature_maps",
+    "filters",
     "forecast",
     "forecast_band",
     "hidden_layers",
@@ -27,6 +32,8 @@ __all__ = [
     "learning_curves",
     "optimizer_race",
     "panels",
+    "partial_dependence",
     "residuals",
+    "saliency",
     "step_dependence",
 ]

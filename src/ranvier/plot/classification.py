@@ -39,7 +39,7 @@ def confusion_matrix(*given: Any, classes: Any = None, ax: Axes | None = None) -
     cell = max(2.6 / count, 0.1 + 0.07 * len(str(counts.max())), 0.27)  # inches
     is_slanted = 0.08 * longest > cell
     side, margin = count * cell, 0.075 * longest
-    figure, ax = style.canvas(ax, side + margin + 1.7, side + 0.75 * margin * is_slanted + 1.1)
+    figure, ax = style.canvas(ax, side + margin + 1.7, side + 0.75 * margin * is_slanted + 1.1, of_images=True)
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     for row, column in np.argwhere(counts if count > 10 else np.ones_like(counts)):
         ink = "white" if shares[row, column] > 0.6 else "black"

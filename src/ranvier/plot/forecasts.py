@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -61,10 +60,7 @@ def forecast_band(
         entries.append((line, "What happened"))
     style.label(ax, shortened(time), shortened(name, 28), shortened(title, 60))
     style.plain_numbers(ax.yaxis)
-    if isinstance(locator := ax.xaxis.get_major_locator(), dates.AutoDateLocator):
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
-    elif times.dtype.kind in "iu":
-        style.whole_ticks(ax.xaxis)
+    style.scale_for(ax.xaxis, times)
     ax.set_ymargin(0.05)
     bottom, top = ax.get_ylim()
     ax.set_ylim(bottom, top + 0.14 * (top - bottom))  # room for the legend

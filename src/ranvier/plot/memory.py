@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ranvier import checks
 from ranvier.plot import style
 from ranvier.plot.answers import Floats
-from ranvier.plot.points import sample
+from ranvier.plot.points import sample, spaced
 from ranvier.plot.slopes import Slopes
 from ranvier.plot.subjects import network_of, rows_for
 from ranvier.ragged import Sequences
@@ -61,10 +61,9 @@ def _sizes(model: Any, X: Any, output: int | None) -> Floats:
     if not len(used := np.flatnonzero(lengths)):
         raise ValueError("Every sequence in X is empty.")
     used = used[sample(len(used), np.clip(_MOST_STEPS // lengths.max(), 1, _MOST_ROWS))]
-    spaced = np.linspace(0, width - 1, min(width, _MOST_OUTPUTS)).astype(int)
     slopes, lengths = Slopes(network, rows[used]), lengths[used]
     squares = np.where(np.arange(lengths.max()) < lengths[:, None], 0.0, np.nan)
-    for number in spaced if output is None else [checks.whole("output", output, 0, width - 1)]:
-        for total, gradient in zip(squares, slopes.along(np.arange(width) == number), strict=True):
+    for number in spaced(width, _MOST_OUTPUTS) if output is None else [checks.whole("output", output, 0, width - 1)]:
+        for total, gradient in zip(squares, slopes.of(np.full(len(used), number)), strict=True):
             total[: len(gradient)] += np.square(gradient[::-1], dtype=float).sum(axis=1)
     return np.sqrt(squares)

@@ -27,6 +27,11 @@ def sample(count: int, most: int) -> Indices:
     return np.arange(count) if count <= most else np.sort(chance().choice(count, most, replace=False))
 
 
+def spaced(count: int, most: int) -> Indices:
+    """At most so many of `count` positions, evenly from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
 class Dots(NamedTuple):
     """`values` are positions among `names`, or amounts if there are no names."""
 

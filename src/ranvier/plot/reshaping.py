@@ -21,9 +21,9 @@ from ranvier.layers import Augment, Columns, Dropout, Flatten, Rescale
 from ranvier.network import Network
 from ranvier.plot import style
 from ranvier.plot.answers import Floats, numbered, true_labels
-from ranvier.plot.points import MOST_DOTS, Dots, chance, sample
+from ranvier.plot.points import MOST_DOTS, Dots, chance, sample, spaced
 from ranvier.plot.subjects import network_of, rows_for, stages
-from ranvier.plot.text import as_typed, shortened
+from ranvier.plot.text import shortened
 from ranvier.ragged import Rows, Sequences
 
 _INPUT = "input"
@@ -88,9 +88,7 @@ def _chosen(network: Network, layers: str | Sequence[str] | None, ax: Axes | Non
             isinstance(x, Columns) for x in network.layers.values()
         )
         names = names if is_coded else [_INPUT, *names]
-        names = [
-            names[each] for each in np.linspace(0, len(names) - 1, min(len(names), _MOST_PANELS)).round().astype(int)
-        ]
+        names = [names[each] for each in spaced(len(names), _MOST_PANELS)]
     if not names or (ax is not None and len(names) > 1):
         raise ValueError(f"layers must name at least one layer, and with ax= just one, not {layers!r}.")
     return names
@@ -136,7 +134,7 @@ def _draw(ax: Any, name: str, points: Floats, dots: Dots) -> None:
     if room == 2:
         style.label(ax, names[0], names[1], title)
         return
-    ax.set_title(title, fontsize=11, **as_typed(title))
+    style.title(ax, title)
     for axis, text in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, strict=True):
         axis.set_label_text(text, fontsize=9)
         axis.labelpad = -2
@@ -157,7 +155,7 @@ def _components(points: Floats) -> tuple[Floats, Floats]:
 
 
 def _linear_model(points: Floats, labels: Any) -> tuple[float, Floats] | None:
-    """Its accuracy on a third of the rows set aside, and its first plane's normal. A wide layer could fit any labels."""
+    """Its accuracy, and its first plane's normal. Rows are set aside, since a wide layer could fit any labels."""
     held = chance().permutation(len(points)) < len(points) // 3
     if held.sum() < _FEWEST_ROWS // 3 or not 1 < len(np.unique(labels[~held])) < (~held).sum() / 2:
         return None

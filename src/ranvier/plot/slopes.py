@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ranvier.data.rows import Indices
+from ranvier.explaining.networks import at_the_end, direction_for
 from ranvier.formula import Scalar
 from ranvier.layers import Activation, Embedding
 from ranvier.layers.core import Affine
 from ranvier.network import Network
-from ranvier.plot.answers import Floats
 from ranvier.ragged import Rows, Sequences
 
 
@@ -33,18 +34,18 @@ class Slopes:
             layers, shape, rows = layers[1:], front.output_shape, front.predict(rows)
         self._network, self._rows, weights = Network(layers, shape, _projection), rows, network.weights
         self._network.set_weights({name: weights[name] for name in self._network.weights})
-        self.outputs = self._network.predict(rows)
+        self._outputs = self._network.predict(rows)
 
-    def along(self, directions: Floats) -> Any:
-        """The gradient of each row's outputs times its direction, which has shape (outputs,) or (rows, outputs)."""
-        outputs, width = self.outputs, self._network.output_shape[-1]
-        targets: Any
-        # The loss is a mean over outputs and steps, which these factors undo.
-        if isinstance(outputs, Sequences):
-            values = np.zeros((outputs.lengths.sum(), width))
-            values[outputs.lengths.cumsum() - 1] = directions * width * outputs.lengths[:, None]
-            targets = Sequences(values, outputs.lengths)
-        else:
-            targets = np.zeros(outputs.shape)
-            targets.reshape(len(outputs), -1, width)[:, -1] = directions * outputs[0].size
-        return self._network.input_gradients(self._rows, targets)
+    @property
+    def largest(self) -> Indices:
+        """Each row's largest output."""
+        return np.asarray(at_the_end(self._outputs).argmax(axis=1))
+
+    def of(self, numbers: Indices) -> Any:
+        """For each row, the gradient of the output with that number."""
+        direction = direction_for(self._outputs, numbers)
+        # The loss is a mean over each row's outputs and steps, which these factors undo.
+        if isinstance(direction, Sequences):
+            counts = np.repeat(direction.lengths, direction.lengths)[:, None] * direction.values.shape[1]
+            return self._network.input_gradients(self._rows, direction.with_values(direction.values * counts))
+        return self._network.input_gradients(self._rows, direction * direction[0].size)

@@ -11,8 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
+from matplotlib.colors import Normalize
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
 
 from ranvier import checks
 from ranvier.plot.text import as_typed, rounded, shortened
@@ -34,6 +37,7 @@ AMOUNTS, SIGNED = "viridis", "RdBu_r"  # colour maps; the second has red above z
 _MARKERS, _DASHES = "o^sDvPX<>ph", ("-", "--", "-.", ":")
 SMALL = 8.5  # points
 _LEGEND_ROWS = 15
+_PAST_ANY_YEAR = 10_000  # smaller numbers are written without commas
 _FEW_DECADES = 1000  # as a ratio
 
 
@@ -69,9 +73,9 @@ def dashes(number: int) -> str:
     return _DASHES[number % len(_DASHES)]
 
 
-def blank(width: float, height: float) -> Figure:
-    """In inches."""
-    return Picture((width, height), layout="constrained")
+def blank(width: float, height: float, *, of_images: bool = False) -> Figure:
+    """In inches. Images keep their proportions, which needs another layout."""
+    return Picture((width, height), layout="compressed" if of_images else "constrained")
 
 
 def panels(
@@ -94,11 +98,10 @@ def even_columns(count: int, most: int) -> int:
     return -(-count // -(-count // most))
 
 
-def canvas(ax: Axes | None, width: float = 6.0, height: float = 4.0) -> tuple[Figure, Axes]:
+def canvas(ax: Axes | None, width: float = 6.0, height: float = 4.0, *, of_images: bool = False) -> tuple[Figure, Axes]:
     """The user's axes with their figure, or else new ones."""
     if ax is None:
-        figure, [ax] = panels(1, size=(width, height))
-        return figure, ax
+        ax = blank(width, height, of_images=of_images).add_subplot()
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, such as one from rv.plot.panels, not {type(ax).__name__}.")
     return ax.figure.figure, ax
@@ -117,8 +120,12 @@ def label(ax: Axes, x: str = "", y: str = "", title: str = "", *, grid: str | No
         ax.grid(True, axis=grid, color=FAINT, linewidth=0.7)  # type: ignore[arg-type]
 
 
-def headline(figure: Figure, title: str) -> None:
-    figure.suptitle(title, fontsize=11, **as_typed(title))
+def title(ax: Axes, text: str, size: float = 11) -> None:
+    ax.set_title(text, fontsize=size, **as_typed(text))
+
+
+def headline(figure: Figure, text: str) -> None:
+    figure.suptitle(text, fontsize=11, **as_typed(text))
 
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 36, **options: Any) -> None:
@@ -134,7 +141,29 @@ def whole_ticks(axis: Axis) -> None:
 def plain_numbers(axis: Axis) -> None:
     """1,500,000 in full, with no factor or offset to be missed in a corner."""
     axis.set_major_formatter(FuncFormatter(lambda value, _: rounded(value, 10)))
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_locator(_Roomy(steps=[1, 2, 2.5, 5, 10]))
+
+
+class _Roomy(MaxNLocator):
+    """As many ticks as their labels have room for. matplotlib allows each three times its height."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        axis: Any = self.axis
+        letters = max(len(rounded(each, 2)) for each in (vmin, vmax, (vmax - vmin) / 5))
+        room = axis.get_tick_space() * (3 / (0.6 * letters + 1) if axis.axis_name == "x" else 1)
+        self.set_params(nbins=int(min(max(room, 2), 7)))
+        return super().tick_values(vmin, vmax)
+
+
+def scale_for(axis: Axis, values: NDArray[Any]) -> None:
+    """Ticks that suit dates, whole numbers or others, once they have been plotted."""
+    if isinstance(locator := axis.get_major_locator(), AutoDateLocator):
+        axis.set_major_formatter(ConciseDateFormatter(locator))
+    elif values.dtype.kind in "iu":
+        whole_ticks(axis)
+        axis.set_major_formatter("{x:.0f}")
+    elif values.dtype.kind == "f" and abs(values).max() >= _PAST_ANY_YEAR:
+        plain_numbers(axis)
 
 
 def logarithmic(ax: Axes) -> None:
@@ -153,6 +182,12 @@ def legend(owner: Axes | Figure, entries: Sequence[tuple[Artist, object]], **opt
     box = owner.legend([artist for artist, _ in entries], ["-"] * len(entries), **options)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set(text=(typed := shortened(name)), **as_typed(typed))
+
+
+def signed(values: NDArray[Any], reach: float | None = None) -> ScalarMappable:
+    """Red above zero and blue below, out to `reach` or else to the largest of the values."""
+    reach = float(reach or abs(values).max(initial=0) or 1)
+    return ScalarMappable(Normalize(-reach, reach), SIGNED)
 
 
 def colour_bar(shades: ScalarMappable, axes: Sequence[Axes], name: str, **options: Any) -> Colorbar:
