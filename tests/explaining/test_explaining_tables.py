@@ -103,7 +103,7 @@ def test_a_line_and_a_text_column():
 
 
 def test_a_perceptron_is_exact_about_its_mean_row(tmp_path):
-    x = normal(60, 3) + [0, 2000, 0]
+    x = normal(60, 3) + np.array([0, 2000, 0])
     y = np.where(x[:, 0] > 0, "b", "a")
     rv.Perceptron().fit(x, y).save(tmp_path / "model.rvn")
     model = rv.load(tmp_path / "model.rvn")

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +23,10 @@ from ranvier.machine import require_memory
 from ranvier.network import Network
 from ranvier.ragged import Rows, Sequences, values_of
 
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 18
 _FEWEST_ROWS, _MOST_ROWS = 8, 4096  # at once: enough for each thread to have some, and few enough to stay in cache
 _MOST_VALUES = 1 << 23
+_anatomies: WeakKeyDictionary[Network, graphs.Anatomy] = WeakKeyDictionary()  # each takes milliseconds to find
 
 
 class Effort(NamedTuple):
@@ -107,7 +109,9 @@ class _Parts:
     """The ways from a network's input to its cuts, and back."""
 
     def __init__(self, network: Network, threads: int | None) -> None:
-        self._network, self._threads, self.anatomy = network, threads, graphs.Anatomy.of(network.model)
+        if network not in _anatomies:
+            _anatomies[network] = graphs.Anatomy.of(network.model)
+        self._network, self._threads, self.anatomy = network, threads, _anatomies[network]
         self._made = [name for name in self.anatomy.entrances if name != graphs.INPUT]
         self._weights = network.weights if self._made else {}
         self._skips = self.anatomy.cuts != self.anatomy.entrances

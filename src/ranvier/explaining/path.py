@@ -21,6 +21,7 @@ FIRST_STEPS, MOST_STEPS = 32, 1 << 13
 _AIM = 0.9 * TOLERANCE  # the rest is room for rounding
 _ROUNDING = 3e-7  # of the outputs: a smaller change is lost in float32
 _EVEN_SHARE = 0.25  # of a refined grid's steps, in case the last grid stepped over something
+_PLACES_AT_ONCE = 1 << 18
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -45,6 +46,24 @@ class Integral(NamedTuple):
     output: Floats
     steps: Indices
     has_missed: NDArray[np.bool_]
+
+
+class _Trace(NamedTuple):
+    """What some rows' outputs do along their lines."""
+
+    edges: Floats  # of the steps, from 0 to 1
+    values: Floats  # at 0, in the middle of each step, and at 1
+    rises: Floats  # over each step, by the slope in its middle
+
+    def refined(self) -> Floats:
+        """Twice the steps, crowded where neighbouring tangents fail to meet: at kinks and steep bends."""
+        edges, values, halves = self.edges, self.values, np.pad(self.rises / 2, [(0, 0), (1, 1)])
+        gaps = abs((values - halves)[:, 1:] - (values + halves)[:, :-1])
+        need = np.sqrt(gaps[:, :-1] + gaps[:, 1:])
+        need /= need.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+        shares = np.pad(((1 - _EVEN_SHARE) * need + _EVEN_SHARE * np.diff(edges)).cumsum(axis=1), [(0, 0), (1, 0)])
+        wanted = np.linspace(0, 1, 2 * need.shape[1] + 1)
+        return np.array([np.interp(wanted * share[-1], share, old) for share, old in zip(shares, edges, strict=True)])
 
 
 class Lines(NamedTuple):
@@ -78,7 +97,14 @@ class Lines(NamedTuple):
             found[0, turn], found[1, turn], *sums = self.compute(graphs.step_on_path, arrays)
         values, slopes = found.reshape(2, -1, rows)[:, :steps].swapaxes(1, 2)
         split = [each.reshape(copies, len(each) // copies, *each.shape[1:]) for each in map(values_of, sums)]
-        return values, slopes, [each.sum(axis=0) for each in split]
+        return values, slopes, [each.sum(axis=0) if copies > 1 else each[0] for each in split]
+
+    def along(self, edges: Floats) -> tuple[_Trace, list[NDArray[np.float32]]]:
+        """Through the middle of each step, and the two ends."""
+        widths, ends = np.diff(edges), [(0, 0), (1, 1)]
+        places = np.pad(edges[:, :-1] + widths / 2, ends, constant_values=(0, 1))
+        values, slopes, sums = self.walk(places, np.pad(widths, ends))
+        return _Trace(edges, values, widths * slopes[:, 1:-1]), sums
 
     def integrate(self, steps: int | None, owners: Indices) -> Integral:
         """Without `steps`, rows that miss the tolerance are done again with twice as many.
@@ -86,38 +112,29 @@ class Lines(NamedTuple):
         Rows with the same owner will be added up, so they share the tolerance of their sum.
         """
         count = len(owners)
-        base, output = self.walk(np.tile([0.0, 1.0], (count, 1)), np.zeros((count, 2)))[0].T
+        edges = np.tile(np.linspace(0, 1, (steps or FIRST_STEPS) + 1), (count, 1))
+        first, sums = self.along(edges)
+        gradients = {
+            name: like(self.arrays[f"change of {name}"], total) for name, total in zip(self.cuts, sums, strict=True)
+        }
+        base, output = first.values[:, [0, -1]].T
         allowed = _AIM * abs(np.bincount(owners, output - base)[owners]) / np.bincount(owners)[owners]
         allowed = np.maximum(allowed, _ROUNDING * (abs(output) + abs(base)))
-        gradients = {name: _zeros_like(self.arrays[f"change of {name}"]) for name in self.cuts}
         taken, has_missed = np.zeros(count, np.intp), np.zeros(count, np.bool_)
-        pending = [(np.arange(count), np.tile(np.linspace(0, 1, (steps or FIRST_STEPS) + 1), (count, 1)))]
-        while pending:
-            rows, edges = pending.pop()
-            widths = np.diff(edges)
-            lines = self if len(rows) == count else self.take(rows)
-            values, slopes, sums = lines.walk(edges[:, :-1] + widths / 2, widths)
-            for gradient, total in zip(gradients.values(), sums, strict=True):
-                values_of(gradient)[positions(gradient, rows)] = total
-            rises = widths * slopes
-            misses = abs(output[rows] - base[rows] - rises.sum(axis=1)) > allowed[rows]
-            taken[rows], has_missed[rows] = widths.shape[1], misses
-            if steps is None and widths.shape[1] < MOST_STEPS and misses.any():
-                ends = base[rows][misses], output[rows][misses]
-                finer = _refined(edges[misses], values[misses], rises[misses], *ends)
-                parts = min(1 + (finer.size >> 20), len(finer))  # so that the grids of many rows are never all held
-                pending += zip(np.array_split(rows[misses], parts), np.array_split(finer, parts), strict=True)
+
+        def settle(rows: Indices, trace: _Trace) -> None:
+            taken[rows] = used = trace.rises.shape[1]
+            has_missed[rows] = abs(output[rows] - base[rows] - trace.rises.sum(axis=1)) > allowed[rows]
+            missing = np.flatnonzero(has_missed[rows] & (steps is None and used < MOST_STEPS))
+            size = _PLACES_AT_ONCE // used
+            for some in (missing[start : start + size] for start in range(0, len(missing), size)):
+                finer, sums = self.take(rows[some]).along(_Trace(*(each[some] for each in trace)).refined())
+                for gradient, total in zip(gradients.values(), sums, strict=True):
+                    values_of(gradient)[positions(gradient, rows[some])] = total
+                settle(rows[some], finer)
+
+        settle(np.arange(count), first)
         return Integral(gradients, base, output, taken, has_missed)
-
-
-def _refined(edges: Floats, values: Floats, rises: Floats, base: Floats, output: Floats) -> Floats:
-    """Twice the steps, crowded where the tangents at neighbouring midpoints fail to meet: at kinks and steep bends."""
-    gaps = abs(np.column_stack([values - rises / 2, output]) - np.column_stack([base, values + rises / 2]))
-    need = np.sqrt(gaps[:, :-1] + gaps[:, 1:])
-    need /= need.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    shares = np.pad(((1 - _EVEN_SHARE) * need + _EVEN_SHARE * np.diff(edges)).cumsum(axis=1), [(0, 0), (1, 0)])
-    wanted = np.linspace(0, 1, 2 * values.shape[1] + 1)
-    return np.array([np.interp(wanted * share[-1], share, old) for share, old in zip(shares, edges, strict=True)])
 
 
 def positions(rows: Rows, chosen: Indices) -> Indices:
