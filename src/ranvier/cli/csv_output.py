@@ -1,7 +1,7 @@
 """Prints the CSV of `predict` and `forecast`, or writes it where it destroys nothing."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ranvier.cli.output import check_output, note
@@ -27,10 +27,23 @@ def check_csv_output(output: Path | None, data: Sequence[Path]) -> None:
 
 
 def write_csv(columns: Sequence[Field], output: Path | None, verbatim: bool) -> None:
-    pieces = as_csv(columns, verbatim)
+    write_in_parts([columns], output, verbatim)
+
+
+def write_in_parts(parts: Iterable[Sequence[Field]], output: Path | None, verbatim: bool) -> None:
+    """Each part has the same columns, and is written before the next is made."""
+    rows = 0
+
+    def counting() -> Iterator[Sequence[Field]]:
+        nonlocal rows
+        for columns in parts:
+            rows += len(columns[0].values)
+            yield columns
+
+    pieces = as_csv(counting(), verbatim)
     if output is not None:
         write_atomically(output, pieces)
-        note(f"Wrote {counted(len(columns[0].values), 'row')} to {output}")
+        note(f"Wrote {counted(rows, 'row')} to {output}")
         return
     if sys.stdout.isatty():
         pieces = (printable(piece.decode(errors="surrogateescape")).encode() for piece in pieces)

@@ -1,5 +1,6 @@
 """ranvier evaluate"""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from ranvier.cli.source import Source
 from ranvier.network import Network
 
 _TAKEN = {
-    Kind.TABLE: ("target", "metric", "positive", *options.READING),
+    Kind.TABLE: ("target", "metric", "positive", "stream", *options.READING),
     Kind.PICTURES: ("metric", "positive", "skip_unreadable"),
     Kind.AUTOENCODER: ("skip_unreadable",),
     Kind.SOUNDS: ("metric", "positive", "skip_unreadable"),
@@ -42,6 +43,7 @@ def evaluate(
     decimal: options.Decimal = None,
     dates: options.Dates = None,
     missing: options.Missing = None,
+    stream: options.Stream = None,
     labels: options.Labels = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: Device = "cpu",
@@ -84,7 +86,7 @@ def evaluate(
         case Kind.TABLE:
             from ranvier.cli.tables.evaluate import evaluate_table
 
-            result = evaluate_table(loaded, data, reading(), target or (), metric, positive)
+            result = evaluate_table(loaded, data, replace(reading(), stream=stream), target or (), metric, positive)
     if result.record["scored_on"] == "all":
         note("All of the data is scored. If the model was trained on some of it, the score flatters it.")
     show(result, as_json)

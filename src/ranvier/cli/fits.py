@@ -46,15 +46,17 @@ class Series(NamedTuple, Generic[Model]):
         return []
 
 
-def fit_in_turn(fits: Sequence[Fit[Model]], time_limit: float | None) -> Series[Model]:
+def fit_in_turn(
+    fits: Sequence[Fit[Model]], time_limit: float | None, clock: Callable[[], float] = monotonic
+) -> Series[Model]:
     """A model that Ctrl-C cut short is kept only if there is no other."""
     models: list[Model] = []
     ended: StopReason | None = None
-    deadline = time_limit and monotonic() + time_limit
+    deadline = time_limit and clock() + time_limit
     for number, fit in enumerate(fits):
         share = fit.rows / sum(each.rows for each in fits[number:])
         try:
-            model = fit.run(deadline and _seconds(deadline - monotonic(), share))
+            model = fit.run(deadline and _seconds(deadline - clock(), share))
         except KeyboardInterrupt:
             if not models:
                 raise

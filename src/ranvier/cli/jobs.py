@@ -36,7 +36,8 @@ _COLUMNS = ("target", "drop", "role", "time", *READING)
 _WINDOWS = ("horizon", "lookback", "series", "known")
 _JOBS = {
     Kind.TABLE: Job(
-        trainers.table, (*_COLUMNS, *_DENSE, *_STEPS, *_SCORING, "weight", "group", "threshold", "ensemble", "cluster")
+        trainers.table,
+        (*_COLUMNS, *_DENSE, *_STEPS, *_SCORING, "weight", "group", "threshold", "ensemble", "stream", "cluster"),
     ),
     Kind.ARRAYS: Job(trainers.arrays, (*_DENSE, *_STEPS, *_STOPPING, *_TRANSFER, "task")),
     Kind.PICTURES: Job(trainers.pictures, (*_STEPS, *_SCORING, *_DECODING, *_TRANSFER, "extra", "flip", "no_augment")),

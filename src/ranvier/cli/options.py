@@ -31,6 +31,9 @@ ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.
 Labels = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The labels, when DATA is a single array.", rich_help_panel="Arrays")
 ]
+Stream = Annotated[
+    bool | None, _reading("Read it in pieces, or whole. By default, a large file is streamed.", "--stream/--no-stream")
+]
 SkipUnreadable = Annotated[
     bool,
     typer.Option(

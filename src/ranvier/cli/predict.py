@@ -1,5 +1,6 @@
 """ranvier predict"""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,13 +9,13 @@ import typer
 
 from ranvier.cli import options
 from ranvier.cli.arrays.predict import predict_arrays
-from ranvier.cli.csv_output import check_csv_output, write_csv
+from ranvier.cli.csv_output import check_csv_output, write_csv, write_in_parts
 from ranvier.cli.devices import Device, load_for
 from ranvier.cli.kinds import Kind, refuse_others
 from ranvier.cli.source import Source
 
 _TAKEN = {
-    Kind.TABLE: ("keep", "coverage", *options.READING),
+    Kind.TABLE: ("keep", "coverage", "stream", *options.READING),
     Kind.PICTURES: ("skip_unreadable",),
     Kind.SOUNDS: ("skip_unreadable",),
     Kind.CHARACTERS: ("encoding",),
@@ -46,6 +47,7 @@ def predict(
     decimal: options.Decimal = None,
     dates: options.Dates = None,
     missing: options.Missing = None,
+    stream: options.Stream = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: Device = "cpu",
 ) -> None:
@@ -85,5 +87,7 @@ def predict(
         case _:
             from ranvier.cli.tables.predict import predict_table
 
-            columns = predict_table(loaded, source.path, reading(), keep or (), coverage)
+            parts = predict_table(loaded, source.path, replace(reading(), stream=stream), keep or (), coverage)
+            write_in_parts(parts, output, verbatim)
+            return
     write_csv(columns, output, verbatim)

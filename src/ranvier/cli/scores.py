@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from ranvier.assessment import metrics
 from ranvier.assessment.answers import COVERAGE, Answers, Classified, Estimated, Floats
 from ranvier.assessment.metrics import METRICS, Metric
 from ranvier.assessment.uncertainty import LEVEL, Sample, interval
 from ranvier.cli.output import Result, aligned
-from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
 from ranvier.data.tasks import Task
@@ -30,7 +27,9 @@ def scorecard(
     if isinstance(answers, Estimated):
         return card.then(_quantity_scores(entrants, sample.weights, target.names))
     card = card.then(_class_scores(entrants, sample.weights, chief))
-    return card.then(_per_class(answers, sample.weights, target.classes)).then(unknown_labels(answers.truth, unknown))
+    return card.then(_per_class(answers, sample.weights, target.classes)).then(
+        unknown_labels(int(answers.counts[UNKNOWN]), unknown)
+    )
 
 
 def headline(metric: Metric, answers: Answers, sample: Sample, where: str, seed: int) -> Result:
@@ -42,7 +41,8 @@ def headline(metric: Metric, answers: Answers, sample: Sample, where: str, seed:
     else:
         low, high = map(metric.written, bounds)
         line = f"{metric.title}: {metric.written(value)} ({LEVEL:.0%} interval {low} to {high}) on {where}"
-    return Result({"rows": len(answers.truth), "metric": metric.name, "score": value, "interval": bounds}, [line])
+    rows = answers.whole.rows if answers.whole else len(answers.truth)
+    return Result({"rows": rows, "metric": metric.name, "score": value, "interval": bounds}, [line])
 
 
 def _class_scores(entrants: Entrants, weights: Floats, chief: Metric) -> Result:
@@ -52,8 +52,8 @@ def _class_scores(entrants: Entrants, weights: Floats, chief: Metric) -> Result:
 
 
 def _per_class(answers: Classified, weights: Floats, classes: Sequence[Label]) -> Result:
-    right, actual, given = answers.totals(weights)
-    counts = np.bincount(answers.truth[answers.truth != UNKNOWN], minlength=len(classes)).tolist()
+    right, actual, given = (answers.whole and answers.whole.totals) or answers.totals(weights)
+    counts = answers.counts[:UNKNOWN].tolist()
     per_class: list[dict[str, Any]] = [
         {"class": label, "rows": rows, "recall": _share(hits, had), "precision": _share(hits, told)}
         for label, rows, hits, had, told in zip(classes, counts, right, actual, given, strict=True)
@@ -76,8 +76,8 @@ def _quantity_scores(entrants: Entrants, weights: Floats, names: Sequence[str]) 
     return Result(overall | {"per_target": per_target}, lines)
 
 
-def unknown_labels(numbers: Indices, unknown: list[Label]) -> Result:
-    rows = counted(int(np.sum(numbers == UNKNOWN)), "row")
+def unknown_labels(count: int, unknown: list[Label]) -> Result:
+    rows = counted(count, "row")
     line = f"Counted as wrong: {rows} with labels that the model does not know: {listed(unknown)}"
     return Result({"unknown_labels": unknown}, [line] if unknown else [])
 

@@ -1,7 +1,7 @@
 """Writes predictions as CSV that is safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -34,27 +34,32 @@ def class_fields(name: str, classes: Sequence[Label], chosen: Indices, probabili
     ]
 
 
-def as_csv(fields: Sequence[Field], verbatim: bool) -> Iterator[bytes]:
-    """Of fields with the same name, the first keeps it."""
-    formulas = []
+def as_csv(parts: Iterable[Sequence[Field]], verbatim: bool) -> Iterator[bytes]:
+    """The parts follow each other under one header. Of fields with the same name, the first keeps it."""
+    formula = ""
 
     def written(text: str) -> str:
+        nonlocal formula
         if not verbatim and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
-            formulas.append(text)
-            text = f"'{text}"
+            formula, text = formula or text, f"'{text}"
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
-    yield (",".join(map(written, _distinct([each.name for each in fields]))) + "\n").encode(errors="surrogateescape")
-    writers: list[Callable[[Any], str]] = [
-        f"{{:.{each.digits}g}}".format if each.spellings is None else [*map(written, each.spellings), ""].__getitem__
-        for each in fields
-    ]
-    size = _CHUNK_CELLS // len(fields) + 1
-    for start in range(0, len(fields[0].values), size):
-        columns = map(map, writers, (each.values[start : start + size].tolist() for each in fields))
-        yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode(errors="surrogateescape")
-    if formulas:
-        note(f"Put a ' before text that a spreadsheet would run, such as {formulas[0]!r}. --verbatim leaves it out.")
+    for number, fields in enumerate(parts):
+        if not number:
+            names = map(written, _distinct([each.name for each in fields]))
+            yield (",".join(names) + "\n").encode(errors="surrogateescape")
+        writers: list[Callable[[Any], str]] = [
+            f"{{:.{each.digits}g}}".format
+            if each.spellings is None
+            else [*map(written, each.spellings), ""].__getitem__
+            for each in fields
+        ]
+        size = _CHUNK_CELLS // len(fields) + 1
+        for start in range(0, len(fields[0].values), size):
+            columns = map(map, writers, (each.values[start : start + size].tolist() for each in fields))
+            yield ("\n".join(map(",".join, zip(*columns, strict=True))) + "\n").encode(errors="surrogateescape")
+    if formula:
+        note(f"Put a ' before text that a spreadsheet would run, such as {formula!r}. --verbatim leaves it out.")
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -119,6 +119,7 @@ def train(
     decimal: options.Decimal = None,
     dates: options.Dates = None,
     missing: options.Missing = None,
+    stream: options.Stream = None,
     labels: options.Labels = None,
     patience: Annotated[int | None, _arrays("N", "Stop after this many epochs with no gain.", min=1)] = None,
     until_accuracy: Annotated[str | None, _arrays("ACCURACY", "Stop at this validation accuracy: 0.95 or 95%.")] = None,

@@ -1,5 +1,6 @@
 """Hands the options of `train` to the package for each kind of data, which is imported only when it is needed."""
 
+from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
@@ -66,6 +67,7 @@ class Order(SimpleNamespace):
 def table(order: Order, choices: Choices) -> Result:
     from ranvier.cli.tables.request import Request
     from ranvier.cli.tables.train import train_file
+    from ranvier.data.tables.reading import is_streamed
 
     request = Request(
         targets=order.target or (),
@@ -81,7 +83,10 @@ def table(order: Order, choices: Choices) -> Result:
         balanced=values.is_balanced(order.class_weight),
         ensemble=order.ensemble,
     )
-    return train_file(order.data, order.test, order.reading(), request, choices, order.output)
+    reading = replace(order.reading(), stream=order.stream)
+    if order.cluster and is_streamed(order.data, reading):
+        raise ValueError(f"{order.data} is streamed, which a cluster cannot do. Drop --cluster, or add --no-stream.")
+    return train_file(order.data, order.test, reading, request, choices, order.output)
 
 
 def arrays(order: Order, choices: Choices) -> Result:

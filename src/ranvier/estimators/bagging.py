@@ -37,6 +37,7 @@ class Course(NamedTuple):
     ends_early: bool = False  # once a member has overfitted for as long as it took to reach its best
     averages: bool = False  # its weights over that time
     device: devices.Device = "cpu"
+    stretches: int = 1  # of these epochs make one pass over a table that is on disk
 
 
 class Member:
@@ -46,7 +47,9 @@ class Member:
     of them. Hence the mean of the weights from the best epoch to twice that.
     """
 
-    def __init__(self, network: Network, weights: NDArray[Any], validation: Sequence[NDArray[Any]] | None) -> None:
+    def __init__(
+        self, network: Network, weights: NDArray[Any] | None, validation: Sequence[NDArray[Any]] | None
+    ) -> None:
         self.network, self._weights, self._validation = network, weights, validation
         self.epochs = self.steps = 0
         self.is_done = False
@@ -135,9 +138,10 @@ def train(members: Sequence[Member], course: Course) -> StopReason:
     with Workers(_Shared(members, course), at_once) as workers:
         states = [member.state() for member in members] if kept or workers.are_remote else []
         was_finished = kept is not None and _take_up(kept, members, states, course)
-        with interrupts.deferred(), reporting(course.progress, course.epochs) as report:
+        with interrupts.deferred(), reporting(course.progress, course.epochs // course.stretches) as report:
             for has_news in _turns(workers, members, states, course, interrupts):
-                report(sum(course.epochs if each.is_done else each.epochs for each in members) / len(members), None)
+                done = sum(course.epochs if each.is_done else each.epochs for each in members)
+                report(done / len(members) / course.stretches, None)
                 if kept and has_news:
                     kept.keep()
     is_done = all(member.is_done for member in members)

@@ -32,13 +32,18 @@ class Designer:
     describe_target: Callable[[NDArray[Any]], tuple[int, NDArray[Any]]]
     _fronts: dict[int | None, tuple[Line | None, Coding, int]] = field(default_factory=dict, init=False)
 
-    def networks(self, recipes: Sequence[Recipe], seed: int, is_endless: bool = False) -> list[Network]:
-        """Endless ones have no number of epochs for their learning rate to fall over."""
+    def networks(
+        self, recipes: Sequence[Recipe], seed: int, is_endless: bool = False, count: int | None = None
+    ) -> list[Network]:
+        """Endless ones have no number of epochs for their learning rate to fall over.
+
+        count: the rows that they are to train on, if these are only a sample.
+        """
         networks: list[Network] = []
         seeds = map(int, np.random.default_rng(seed).integers(2**62, size=len(recipes)))
         for number, (recipe, own_seed) in enumerate(zip(recipes, seeds, strict=True)):
             line, coding, outputs = self._front(recipe)
-            shape = self.rows[0].shape
+            shape = count or len(self.rows[0]), self.rows[0].shape[1]
             layers = recipe.layers(coding.layer, shape, outputs)
             fixed = {f"columns_1.{name}": values for name, values in coding.weights.items()}
             if line:

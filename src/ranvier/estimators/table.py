@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import fields
 from itertools import cycle
 from time import monotonic
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +33,9 @@ from ranvier.layers import Dense, Layer
 from ranvier.network import Epoch, Network, records
 from ranvier.network.history import StopReason
 from ranvier.optimizers import Optimizer
+
+if TYPE_CHECKING:
+    from ranvier.estimators.stock import Stock
 
 
 class Training(NamedTuple):
@@ -129,12 +132,14 @@ class TableEstimator(Estimator):
         groups: Any = None,
         time: Any = None,
         progress: bool = False,
+        stock: Stock | None = None,
     ) -> Self:
         """Learn from raw columns. If this raises, the estimator is as it was. Ctrl-C keeps what has been learned.
 
         validation: (X, y) or (X, y, sample_weight), to choose epochs and calibrate on, in place of folds of X.
         groups: rows with the same value stay in one fold. By default, those with a repeated identifier do.
         time: folds are consecutive blocks of it. This and `groups` are a column's name, or a value for each row.
+        stock: the command's way to train on a whole file, of which X is a sample.
         """
         started, recipe, seed, table = monotonic(), self._recipe(), self._seed(), as_table(X)
         with self._all_or_nothing(afresh=True):
@@ -144,20 +149,25 @@ class TableEstimator(Estimator):
             if validation is None or self.encoder_.text_columns:
                 fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
                 rows = self._learn_text(recipe, sample, rows, fold, started)
+            if stock:
+                stock.fill(self, sample, rows, fold, seed)
+                started, recipe = started + stock.seconds, stock.paced(recipe)
             recipes = recipe.members
-            networks = self._designer(rows).networks(recipes, seed)
+            networks = self._designer(rows).networks(recipes, seed, count=stock.rows if stock else None)
             if validation is None:
                 held = [_held_out(fold, number) for number in range(len(networks))]
                 checks = [(rows[0][each], rows[1][each], rows[2][each]) for each in held]
             else:
                 held, checks = [np.arange(0)] * len(networks), [self._validation(validation)] * len(networks)
             fewest = FEWEST_TO_CHOOSE_AN_EPOCH if validation is None else 0
-            members = [
+            members: list[Member] = [
                 OwnPace(network, own, rows[2], aside, check if len(aside) >= fewest else None)
                 for network, own, aside, check in zip(networks, recipes, held, checks, strict=True)
             ]
             course = self._course(recipe, rows, max(each.epochs_for(len(sample.y)) for each in recipes), started)
             course = course._replace(progress=progress, averages=validation is None and len(members) > 1)
+            if stock:
+                members, course = stock.members(members), course._replace(stretches=stock.stretches)
             stopped = bagging.train(members, course)
             trained = _well_trained(members, stopped)
             checked = [check for member, check in zip(members, checks, strict=True) if member in trained]
@@ -231,9 +241,10 @@ class TableEstimator(Estimator):
 
     def _record_training(self, members: Sequence[Member], course: Course, stopped: StopReason, started: float) -> None:
         hidden = tuple(layer.units for layer in members[0].network.layers.values() if isinstance(layer, Dense))[:-1]
-        best, steps = tuple(each.best_epoch for each in members), tuple(each.steps for each in members)
-        seconds = monotonic() - started
-        self.training_ = Training(len(members), hidden, course.batch_size, course.epochs, best, steps, stopped, seconds)
+        best = tuple(each.best_epoch and math.ceil(each.best_epoch / course.stretches) for each in members)
+        steps, seconds = tuple(each.steps for each in members), monotonic() - started
+        epochs = course.epochs // course.stretches
+        self.training_ = Training(len(members), hidden, course.batch_size, epochs, best, steps, stopped, seconds)
         self.histories_ = [each.network.history for each in members]
 
     # A fitted model

@@ -12,7 +12,7 @@ from ranvier.assessment.metrics import MAE, R2, RMSE
 from ranvier.cli.output import Result
 from ranvier.cli.scores import unknown_labels
 from ranvier.data.rows import Rows
-from ranvier.data.targets import Label, class_numbers, quantities
+from ranvier.data.targets import UNKNOWN, Label, class_numbers, quantities
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted
 from ranvier.network import Network
@@ -72,7 +72,7 @@ class _Classes:
         counts = np.bincount(self.numbers[self.numbers >= 0])
         commonest = repr(self.classes[counts.argmax()])
         accuracy = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
-        return accuracy.then(unknown_labels(self.numbers, self.unknown))
+        return accuracy.then(unknown_labels(int(np.sum(self.numbers == UNKNOWN)), self.unknown))
 
 
 @dataclass(frozen=True)

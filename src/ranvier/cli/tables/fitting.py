@@ -1,5 +1,6 @@
 """Fits an estimator to a set of rows, as the user asked."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from ranvier.assessment.trial import Cases, Estimator, Roles
 from ranvier.cli.choices import Choices
+from ranvier.cli.tables.large import LargeFile
 from ranvier.cli.tables.study import Study
 from ranvier.data.splits import ranks
 from ranvier.estimators import TableClassifier, TableRegressor
 from ranvier.estimators.recipe import usual_optimizer
+from ranvier.estimators.stock import Stock
 from ranvier.optimizers import Optimizer
 
 
@@ -18,8 +21,13 @@ from ranvier.optimizers import Optimizer
 class Learner:
     study: Study
     choices: Choices
+    large: LargeFile | None = None  # of which the study has only a sample
 
     def fit(self, cases: Cases, roles: Roles, seconds: float | None) -> Estimator:
+        with self.large.stock(cases) if self.large else nullcontext() as stock:
+            return self._fit(cases, roles, seconds, stock)
+
+    def _fit(self, cases: Cases, roles: Roles, seconds: float | None, stock: Stock | None) -> Estimator:
         sample, examiner, threshold = cases.sample, self.study.examiner, self.study.threshold
         classes, positive, settings = examiner.target.classes, examiner.positive, self._settings(roles, seconds)
         # Given no groups, the estimator would look for its own.
@@ -29,6 +37,7 @@ class Learner:
             "groups": alone if sample.groups is None else sample.groups,
             "time": sample.times,
             "progress": True,
+            "stock": stock,
         }
         if not classes:
             y = cases.y if cases.y.shape[1] > 1 else cases.y[:, 0]

@@ -70,9 +70,12 @@ class Form:
         return [(name, role, reason + uses.get(name, "")) for name, (role, reason) in roles.items()]
 
     def read(self, path: Path, options: ReadOptions) -> Table:
+        return read_table(path, self.reading(options))
+
+    def reading(self, options: ReadOptions) -> ReadOptions:
         header = False if options.header is None and not self.memo.had_header else options.header
         conventions = replace(options.conventions, missing=(*options.conventions.missing, *self.encoder.missing))
-        return read_table(path, replace(options, header=header, conventions=conventions))
+        return replace(options, header=header, conventions=conventions)
 
     def lined_up(self, table: Table) -> Table:
         """Under the names that the columns had in training. Without names on both sides, position decides."""

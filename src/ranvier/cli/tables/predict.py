@@ -1,6 +1,7 @@
 """An estimator's answers for a table, beside the columns that say which row is which."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,34 +11,53 @@ from ranvier.assessment.trial import Estimator, choose, threshold_of
 from ranvier.cli.output import note
 from ranvier.cli.spreadsheet import DIGITS, Field, class_fields
 from ranvier.cli.tables.form import Form, named
+from ranvier.cli.tables.pieces import FirstNotes, with_progress
 from ranvier.cli.tables.request import find_columns
+from ranvier.data.notes import DataNote
 from ranvier.data.tables.parsing import Spellings
-from ranvier.data.tables.reading import ReadOptions
+from ranvier.data.tables.reading import ReadOptions, is_streamed, read_pieces
 from ranvier.data.tables.roles import Role
+from ranvier.data.tables.sampling import Sampler
 from ranvier.data.tables.table import Table
 from ranvier.estimators import TableClassifier, TableRegressor
 
 
 def predict_table(
     model: Estimator, data: Path, reading: ReadOptions, keep: Sequence[str], coverage: float | None
-) -> list[Field]:
+) -> Iterator[list[Field]]:
+    """A part for each piece of the file."""
     if coverage is not None and isinstance(model, TableClassifier):
         raise ValueError("--coverage is for a regression's intervals. This model classifies, and gives probabilities.")
     if coverage is not None and not 0 < coverage < 1:
         raise ValueError(f"--coverage must be between 0 and 1, such as 0.9, not {coverage:g}.")
     form = Form.of(model)
-    file = form.read(data, reading)
+    if is_streamed(data, reading):
+        sampler, notes = Sampler(0, rare=False), FirstNotes()
+        for piece in with_progress(read_pieces(data, form.reading(reading)), "Predicted"):
+            with notes.about(piece):
+                fields = _fields(model, form, piece, keep, coverage)
+            sampler.add(piece)
+            yield fields
+        file = sampler.drawn().table
+    else:
+        file = form.read(data, reading)
+        yield _fields(model, form, file, keep, coverage)
+    with warnings.catch_warnings(action="ignore", category=DataNote):
+        drift = model.encoder_.drift(form.inputs(form.lined_up(file)))
+    for sentence in drift:
+        note(f"In a sample of {len(file):,} rows: " * (file.thinning > 1) + sentence)
+    if isinstance(model, TableRegressor) and not model.errors_:
+        note("There are no intervals: the model had too few rows to measure its errors on.")
+
+
+def _fields(model: Estimator, form: Form, file: Table, keep: Sequence[str], coverage: float | None) -> list[Field]:
     table = form.lined_up(file)
     kept, inputs, memo = _kept(model, file, table, keep), form.inputs(table), form.memo
     targets = memo.targets if memo.had_header else ()
     if isinstance(model, TableRegressor):
-        answers = _quantity_fields(model, inputs, targets, coverage or COVERAGE)
-    else:
-        probabilities, name = model.predict_proba(inputs), "_".join(["predicted", *targets])
-        answers = class_fields(name, model.classes_.tolist(), choose(probabilities, threshold_of(model)), probabilities)
-    for sentence in model.encoder_.drift(inputs):
-        note(sentence)
-    return kept + answers
+        return kept + _quantity_fields(model, inputs, targets, coverage or COVERAGE)
+    probabilities, name = model.predict_proba(inputs), "_".join(["predicted", *targets])
+    return kept + class_fields(name, model.classes_.tolist(), choose(probabilities, threshold_of(model)), probabilities)
 
 
 def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> list[Field]:
@@ -61,7 +81,6 @@ def _quantity_fields(model: TableRegressor, inputs: Table, targets: Sequence[str
         parts = dict(zip(("predicted", "low", "high"), model.predict_with_interval(inputs, coverage), strict=True))
     else:
         parts = {"predicted": model.predict(inputs)}
-        note("There are no intervals: the model had too few rows to measure its errors on.")
     columns = {kind: np.reshape(part, (len(inputs), -1)).T for kind, part in parts.items()}
     count = len(columns["predicted"])
     endings = [f"_{name}" for name in targets or range(1, count + 1)] if targets or count > 1 else [""]

@@ -49,7 +49,10 @@ def set_aside(study: Study) -> Rounds:
         raise ValueError(f"The rows left to train on, before the latest by {time!r}, all have the same class.")
     how = "at random" if times is None else f"the latest by {time!r}, from {_moment(times[test].min())}"
     description = f"{len(training):,} rows to train on and {len(test):,} to score on, {how}{together}."
-    if unused := len(cases) - len(training) - len(test):
+    if cases.inputs.thinning > 1:
+        description = f"{len(test):,} rows of the sample to score on, {how}{together}. Rows outside it train too"
+        description += ", unless they would link the two sides." if grouping or time else "."
+    elif unused := len(cases) - len(training) - len(test):
         description += f" The other {unused:,} would link the two sides."
     return Rounds(
         each,
@@ -67,8 +70,10 @@ def own_test(study: Study, file: Table) -> Rounds:
     test, group = form.cases(table, truth), form.memo.group
     if group in test.inputs.columns and group in study.cases.inputs.columns and group:
         _note_shared_groups(study.cases, test, group)
-    description = f"{len(study.cases):,} rows to train on, and {len(test):,} in {file.path} to score on."
-    return Rounds([Round(study.cases, test)], "test", f"of {file.path}", description, truth.unknown)
+    training = "every row" if study.cases.inputs.thinning > 1 else f"{len(study.cases):,} rows"
+    source = f"a sample of {file.path}" if file.thinning > 1 else file.path
+    description = f"{training} to train on, and {len(test):,} in {source} to score on."
+    return Rounds([Round(study.cases, test)], "test", f"of {source}", description, truth.unknown)
 
 
 def _note_shared_groups(training: Cases, test: Cases, name: str) -> None:

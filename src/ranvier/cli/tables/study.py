@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from ranvier.assessment.answers import Floats
 from ranvier.assessment.metrics import Metric
 from ranvier.assessment.plan import Plan, plan
 from ranvier.assessment.trial import Cases, Examiner, Roles
@@ -39,8 +40,9 @@ class Study:
     skipped: int
 
 
-def study_table(file: Table, request: Request, seed: int) -> Study:
-    names = _targets(file, request)
+def study_table(file: Table, request: Request, seed: int, shares: Floats | None = None) -> Study:
+    """Of a sample, `shares` says how much of the whole table each row stands for."""
+    names = find_targets(file, request)
     weight = request.weight and cells.find_column(file, request.weight, "--weight")
     group, time = find.find_rule(file, request.group, "--group"), find.find_rule(file, request.time, "--time")
     dropped, roles = find.find_columns(file, request.drop, "--drop"), find.find_roles(file, request.roles)
@@ -76,7 +78,8 @@ def study_table(file: Table, request: Request, seed: int) -> Study:
         metric=metric.name,
         positive=None if examiner.positive is None else str(target.classes[examiner.positive]),
     )
-    cases = Cases(inputs, y, Sample(row_weights(table, weight), chosen.groups, chosen.times))
+    weights = row_weights(table, weight) * (1 if shares is None else shares[rows])
+    cases = Cases(inputs, y, Sample(weights, chosen.groups, chosen.times))
     form = Form(memo, ColumnEncoder.fit(inputs, given))
     note(f"\n{form.encoder}\n")
     if any(each.role is Role.IDENTIFIER and name not in given for name, each in form.encoder.decisions.items()):
@@ -84,7 +87,7 @@ def study_table(file: Table, request: Request, seed: int) -> Study:
     return Study(request, decision, examiner, metric, threshold, cases, given, form, chosen, len(file) - len(rows))
 
 
-def _targets(file: Table, request: Request) -> list[str]:
+def find_targets(file: Table, request: Request) -> list[str]:
     if request.targets:
         return find.find_columns(file, request.targets, "the target")
     if not file.has_names:

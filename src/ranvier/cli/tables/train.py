@@ -2,8 +2,10 @@
 
 import shlex
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from time import monotonic
 
 from ranvier.assessment.doubts import doubts
 from ranvier.assessment.trial import Estimator, Roles, Trial, threshold_of
@@ -12,11 +14,13 @@ from ranvier.cli.fits import Fit, fit_in_turn
 from ranvier.cli.output import ENDINGS, NO_SCORE, Result, exhibit, note
 from ranvier.cli.scores import scorecard
 from ranvier.cli.tables.fitting import Learner
+from ranvier.cli.tables.large import LargeFile
+from ranvier.cli.tables.pieces import draw
 from ranvier.cli.tables.request import Request
 from ranvier.cli.tables.rounds import Rounds, own_test, set_aside
 from ranvier.cli.tables.study import Study, study_table
 from ranvier.data.notes import DataNote
-from ranvier.data.tables.reading import ReadOptions, read_table
+from ranvier.data.tables.reading import ReadOptions, is_streamed, read_pieces, read_table
 from ranvier.data.tables.table import Table
 from ranvier.data.wording import counted, listed
 
@@ -24,17 +28,28 @@ from ranvier.data.wording import counted, listed
 def train_file(
     data: Path, test: Path | None, reading: ReadOptions, request: Request, choices: Choices, output: Path | None
 ) -> Result:
-    settled = study_table(read_table(data, reading), request, choices.seed)
-    return train_table(settled, settled.form.read(test, reading) if test else None, choices, output)
+    large = LargeFile(data, reading, request, choices.seed) if is_streamed(data, reading) else None
+    study = large.study if large else study_table(read_table(data, reading), request, choices.seed)
+    scored = _test_rows(test, study.form.reading(reading), choices.seed) if test else None
+    return train_table(study, scored, choices, output, large)
 
 
-def train_table(study: Study, test: Table | None, choices: Choices, output: Path | None) -> Result:
+def _test_rows(path: Path, reading: ReadOptions, seed: int) -> Table:
+    """Of a large file, a sample."""
+    if reading.stream is not False and is_streamed(path):
+        return draw(read_pieces(path, reading), seed, None).table
+    return read_table(path, reading)
+
+
+def train_table(
+    study: Study, test: Table | None, choices: Choices, output: Path | None, large: LargeFile | None = None
+) -> Result:
     rounds = set_aside(study) if test is None else own_test(study, test)
     note(f"Split: {rounds.description}")
     # A part of the table might suggest other roles than the whole does.
     settled: Roles = {name: each.role for name, each in study.form.encoder.decisions.items()}
     fits = [(each.training, settled) for each in rounds.each if test is None]
-    if output is not None or not fits:
+    if not fits or (output is not None and (large is None or large.needs_last_fit())):
         fits.append((study.cases, study.given_roles))
     with warnings.catch_warnings():
         if test is None:  # the whole table has had its notes
@@ -42,10 +57,12 @@ def train_table(study: Study, test: Table | None, choices: Choices, output: Path
         trial = Trial.prepare(study.examiner, rounds.each, fits[0][1], study.request.balanced)
         if trial.telltales:
             note(_leak(trial.telltales))
-        learn = Learner(study, choices).fit
-        series = fit_in_turn(
-            [Fit(len(cases), partial(learn, cases, roles)) for cases, roles in fits], choices.time_limit
-        )
+        learn = Learner(study, choices, large).fit
+        planned = [Fit(len(cases), partial(learn, cases, roles)) for cases, roles in fits]
+        series, rows = fit_in_turn(planned, choices.time_limit, large.clock if large else monotonic), len(fits[0][0])
+        if large:
+            study, rows = replace(study, skipped=large.skipped or 0), large.rows_of_fit(0)
+            series = series._replace(learned=large.rows_of_fit(len(series.models) - 1))
         models, model = series.models, series.models[-1]
         if output is not None:
             study.form.memo.attach(model)
@@ -58,7 +75,7 @@ def train_table(study: Study, test: Table | None, choices: Choices, output: Path
         "threshold": _positive_threshold(study, model),
         **series.record,
     }
-    return _training(study, models[0], len(fits[0][0])).then(score).then(Result(record, ["", *lines]))
+    return _training(study, models[0], rows).then(score).then(Result(record, ["", *lines]))
 
 
 def _training(study: Study, model: Estimator, rows: int) -> Result:
