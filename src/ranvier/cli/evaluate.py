@@ -10,7 +10,8 @@ from ranvier.cli import options
 from ranvier.cli.arrays.scoring import Exam, task_of
 from ranvier.cli.devices import Device, load_for
 from ranvier.cli.kinds import Kind, refuse_others
-from ranvier.cli.output import Result, note, show
+from ranvier.cli.output import Result, caution, show
+from ranvier.cli.reporting import Reporter, ReportPath
 from ranvier.cli.source import Source
 from ranvier.network import Network
 
@@ -34,6 +35,7 @@ def evaluate(
     ] = None,
     role: options.TextRole = None,
     as_json: options.AsJson = False,
+    report: ReportPath = None,
     metric: options.MetricName = None,
     positive: options.Positive = None,
     header: options.Header = None,
@@ -49,6 +51,7 @@ def evaluate(
     device: Device = "cpu",
 ) -> None:
     """Score a saved model on data of the kind that it learned from: on its test split, if it has one."""
+    reporter = report and Reporter(context, report, [model, data, labels])
     loaded = load_for(device, model)
     kind = Kind.of_model(loaded)
     reason = f"{model} is {kind.model}"
@@ -88,8 +91,10 @@ def evaluate(
 
             result = evaluate_table(loaded, data, replace(reading(), stream=stream), target or (), metric, positive)
     if result.record["scored_on"] == "all":
-        note("All of the data is scored. If the model was trained on some of it, the score flatters it.")
+        caution("All of the data is scored. If the model was trained on some of it, the score flatters it.")
     show(result, as_json)
+    if reporter:
+        reporter.write(result)
 
 
 def _evaluate_arrays(network: Network, source: Source, device: str) -> Result:

@@ -41,7 +41,7 @@ def exhibit(add: Callable[["Report"], None]) -> Result:
 
 def doubting(*lines: str) -> Result:
     """Lines that belong in the page's verdict too."""
-    return Result({}, [*lines], (lambda report: report.doubt(*filter(None, lines)),))
+    return Result({}, [*lines], (lambda report: report.doubt(*lines),))
 
 
 NO_SCORE = Result({"scored_on": None}, ["No score: there are too few rows to set any aside."])

@@ -7,7 +7,7 @@ from ranvier.assessment import metrics
 from ranvier.assessment.answers import COVERAGE, Answers, Classified, Estimated, Floats
 from ranvier.assessment.metrics import METRICS, Metric
 from ranvier.assessment.uncertainty import LEVEL, Sample, interval
-from ranvier.cli.output import Result, aligned
+from ranvier.cli.output import Result, aligned, exhibit
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import UNKNOWN, Label
 from ranvier.data.tasks import Task
@@ -25,11 +25,13 @@ def scorecard(
     answers = entrants[""]
     card = headline(chief, answers, sample, where, seed)
     if isinstance(answers, Estimated):
-        return card.then(_quantity_scores(entrants, sample.weights, target.names))
-    card = card.then(_class_scores(entrants, sample.weights, chief))
-    return card.then(_per_class(answers, sample.weights, target.classes)).then(
-        unknown_labels(int(answers.counts[UNKNOWN]), unknown)
-    )
+        card = card.then(_quantity_scores(entrants, sample.weights, target.names))
+    else:
+        card = card.then(_class_scores(entrants, sample.weights, chief))
+        card = card.then(_per_class(answers, sample.weights, target.classes))
+        card = card.then(unknown_labels(int(answers.counts[UNKNOWN]), unknown))
+    shown = exhibit(lambda report: report.scores(card.record, target, chief, answers, where))
+    return card.then(shown).then(exhibit(lambda report: report.contest(chief, entrants, sample, seed)))
 
 
 def headline(metric: Metric, answers: Answers, sample: Sample, where: str, seed: int) -> Result:

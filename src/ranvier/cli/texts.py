@@ -9,7 +9,7 @@ from ranvier.assessment.trial import Cases, Examiner
 from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.characters.reading import holds_text, read_lines
 from ranvier.cli.criteria import find_positive
-from ranvier.cli.output import Result, note
+from ranvier.cli.output import Result, exhibit, note
 from ranvier.cli.spreadsheet import Field, class_fields
 from ranvier.cli.tables.evaluate import score_cases
 from ranvier.cli.tables.request import find_columns, find_roles
@@ -61,8 +61,10 @@ def evaluate_texts(
     truth = target.read(table)
     cases = Cases(table.without(names).take(truth.rows), truth.y, Sample(np.ones(len(truth.y))))
     examiner = Examiner(target, find_positive(target, truth.y, positive))
-    answers = examiner.marked(model.predict_proba(_texts(cases.inputs, role)), cases)
-    return score_cases(examiner, answers, cases, metric, truth.unknown)
+    texts = _texts(cases.inputs, role)
+    answers = examiner.marked(model.predict_proba(texts), cases)
+    shown = exhibit(lambda report: report.texts(model, texts, cases.inputs.row_numbers, answers))
+    return score_cases(examiner, answers, cases, metric, truth.unknown).then(shown)
 
 
 def describe_texts(model: TextClassifier) -> Result:

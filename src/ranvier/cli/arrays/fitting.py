@@ -23,6 +23,7 @@ class Fitted(NamedTuple):
     history: History
     parts: Partition
     exam: Exam | None  # rows that neither trained nor chose the weights
+    data: Rows
 
 
 def fit(data: Rows, test: Rows | None, task: Task, recipe: Recipe) -> Fitted:
@@ -37,7 +38,7 @@ def _classifier(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
     network = _network(data, parts.training, len(classes), "cross_entropy", recipe)
     network.metadata["classes"] = classes
     exam = _exam(network, data, test, parts.held_out)
-    return Fitted(network, _train(network, data, y, parts, recipe), parts, exam)
+    return Fitted(network, _train(network, data, y, parts, recipe), parts, exam, data)
 
 
 def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
@@ -58,7 +59,7 @@ def _regressor(data: Rows, test: Rows | None, recipe: Recipe) -> Fitted:
     standardised = (y - moments.mean) / np.where(moments.deviation > 0, moments.deviation, 1)
     history = _train(network, data, standardised, parts, recipe)
     _restore_units(network, moments)
-    return Fitted(network, history, parts, exam)
+    return Fitted(network, history, parts, exam, data)
 
 
 def _network(data: Rows, training: Indices, outputs: int, loss: str, recipe: Recipe) -> Network:
@@ -81,7 +82,7 @@ def _exam(network: Network, data: Rows, test: Rows | None, held_out: Indices) ->
     if test is not None:
         return Exam.of_test_split(network, test)
     if len(held_out):
-        return Exam(network, data.take(held_out), "held_out", "set aside at random before training")
+        return Exam(network, data.take(held_out), "held_out", "set aside at random before training", held_out)
     return None
 
 

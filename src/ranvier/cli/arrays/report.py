@@ -5,7 +5,7 @@ from typing import Any
 from ranvier.cli.arrays.fitting import Fitted
 from ranvier.cli.arrays.recipe import Recipe
 from ranvier.cli.arrays.scoring import task_of
-from ranvier.cli.output import ENDINGS, NO_SCORE, Result
+from ranvier.cli.output import ENDINGS, NO_SCORE, Result, doubting
 from ranvier.data.wording import counted
 from ranvier.network.classes import classes_of
 
@@ -13,8 +13,8 @@ _NEAR_BASELINE = 0.95
 
 
 def report(fitted: Fitted, recipe: Recipe) -> Result:
-    network, history, parts, exam = fitted
-    score = exam.score(recipe.threads, recipe.device) if exam else NO_SCORE
+    network, history, parts, exam, data = fitted
+    score = exam.score(recipe.threads, recipe.device, (data, parts.training)) if exam else NO_SCORE
     record = {
         "task": task_of(network),
         "classes": classes_of(network),
@@ -31,9 +31,10 @@ def report(fitted: Fitted, recipe: Recipe) -> Result:
     ending = ENDINGS.get(history.stopped, "")
     kept = f"; kept epoch {history.best_epoch:,}" if history.best_epoch else ""
     lines = [f"Trained {network.n_parameters:,} parameters for {length} in {history.seconds:.1f} s{ending}{kept}"]
+    outcome = Result(record, lines)
     if recipe.target_accuracy and history.stopped != "target":
-        lines.append(f"The accuracy asked for, {recipe.target_accuracy:.2%}, was not reached.")
-    return Result(record | score.record, lines + score.lines + _doubts(score.record))
+        outcome = outcome.then(doubting(f"The accuracy asked for, {recipe.target_accuracy:.2%}, was not reached."))
+    return outcome.then(score).then(doubting(*_doubts(score.record)))
 
 
 def _doubts(score: dict[str, Any]) -> list[str]:

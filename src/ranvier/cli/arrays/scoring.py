@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.assessment.answers import Estimated
+from ranvier.assessment.answers import Answers, Classified, Estimated
 from ranvier.assessment.metrics import MAE, R2, RMSE
-from ranvier.cli.output import Result
+from ranvier.cli.output import Result, exhibit
 from ranvier.cli.scores import unknown_labels
-from ranvier.data.rows import Rows
+from ranvier.data.rows import Indices, Rows
 from ranvier.data.targets import UNKNOWN, Label, class_numbers, quantities
 from ranvier.data.tasks import Task
 from ranvier.data.wording import counted
 from ranvier.network import Network
 from ranvier.network.classes import classes_of
+
+if TYPE_CHECKING:
+    from ranvier.report import Report
 
 
 def task_of(network: Network) -> Task:
@@ -31,13 +34,18 @@ def class_probabilities(predictions: NDArray[np.float32]) -> NDArray[np.float32]
 class _Answers(Protocol):
     def mark(self, predictions: NDArray[np.float32], where: str) -> Result: ...
 
+    def beside(self, predictions: NDArray[np.float32]) -> Answers: ...
+
 
 class Exam:
     """Rows to score a network on. Making one checks that they suit it, which can be done before it trains."""
 
-    def __init__(self, network: Network, rows: Rows, source: str, description: str) -> None:
-        self._network, self._source, self._description = network, source, description
-        self._x = rows.shaped(network.input_shape)
+    def __init__(
+        self, network: Network, rows: Rows, source: str, description: str, places: Indices | None = None
+    ) -> None:
+        """`places` are the rows' positions in the user's array, if they are only some of it."""
+        self._network, self._source, self._description, self._places = network, source, description, places
+        self._x, self._row_shape = rows.shaped(network.input_shape), rows.row_shape
         self._answers: _Answers
         if classes := classes_of(network):
             self._answers = _Classes(classes, *class_numbers(rows, classes))
@@ -49,11 +57,25 @@ class Exam:
     def of_test_split(cls, network: Network, rows: Rows) -> Self:
         return cls(network, rows, "test", "the data's own test split")
 
-    def score(self, threads: int | None = None, device: str = "cpu") -> Result:
+    def score(
+        self, threads: int | None = None, device: str = "cpu", learned: tuple[Rows, Indices] | None = None
+    ) -> Result:
+        """`learned` is some data, and those of its rows that trained the network."""
         where = f"{counted(len(self._x), 'row')} ({self._description})"
-        predictions = self._network.predict(self._x, threads=threads, device=device)
-        marks = self._answers.mark(predictions.reshape(len(predictions), -1), where)
-        return Result({"scored_on": self._source, "rows": len(self._x)}, []).then(marks)
+        network, predictions = self._network, self._predictions(threads, device)
+        marks = self._answers.mark(predictions, where)
+
+        def show(report: "Report") -> None:
+            answers, classes = self._answers.beside(predictions), classes_of(network) or ()
+            report.arrays(network, self._x, self._row_shape, self._places, classes, answers, marks.record, where)
+            if learned:
+                seen = Exam(network, learned[0].take(report.rows_to_check(network, learned[1])), "", "")
+                report.arrays_fit(network, seen._answers.beside(seen._predictions(threads, device)), answers)
+
+        return Result({"scored_on": self._source, "rows": len(self._x)}, []).then(marks).then(exhibit(show))
+
+    def _predictions(self, threads: int | None, device: str) -> NDArray[np.float32]:
+        return self._network.predict(self._x, threads=threads, device=device).reshape(len(self._x), -1)
 
 
 def _accuracy(accuracy: float, baseline: float, where: str, answer: str) -> Result:
@@ -74,12 +96,21 @@ class _Classes:
         accuracy = _accuracy(np.mean(chosen == self.numbers), counts.max() / len(chosen), where, commonest)
         return accuracy.then(unknown_labels(int(np.sum(self.numbers == UNKNOWN)), self.unknown))
 
+    def beside(self, predictions: NDArray[np.float32]) -> Answers:
+        chances = class_probabilities(predictions)
+        return Classified(self.numbers, chances, chances.argmax(axis=1))
+
 
 @dataclass(frozen=True)
-class _YesOrNo:
-    """Each output answers its own question."""
-
+class _Numbers:
     y: NDArray[np.float64]
+
+    def beside(self, predictions: NDArray[np.float32]) -> Answers:
+        return Estimated(self.y, predictions)
+
+
+class _YesOrNo(_Numbers):
+    """Each output answers its own question."""
 
     def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
         yes = self.y > 0.5
@@ -87,10 +118,7 @@ class _YesOrNo:
         return _accuracy(np.mean((predictions > 0.5) == yes), baseline, where, "each output's commoner value")
 
 
-@dataclass(frozen=True)
-class _Quantities:
-    y: NDArray[np.float64]
-
+class _Quantities(_Numbers):
     def mark(self, predictions: NDArray[np.float32], where: str) -> Result:
         rmse, mae, r2 = (metric(Estimated(self.y, predictions)) for metric in (RMSE, MAE, R2))
         baseline = float(np.sqrt((self.y - self.y[0]).var(axis=0).mean()))  # shifted, so that constants give 0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ranvier.assessment.ngrams import ngram_losses
 from ranvier.cli.characters.reading import read_lines, read_text
-from ranvier.cli.output import Result
+from ranvier.cli.output import Result, doubting, exhibit
 from ranvier.cli.spreadsheet import Field
 from ranvier.data.text.characters import Spans, divided
 from ranvier.data.wording import counted
@@ -28,9 +28,10 @@ def scored(model: CharModel, parts: list[str], training: list[str] | None, where
         baseline = min(losses)
         how = f"counting {losses.index(baseline) + 1}-grams"
     lines = [f"Loss: {loss:.3f} nats a character on {where}. Lower is better.", f"Baseline: {baseline:.3f} by {how}."]
-    if loss >= baseline:
-        lines.append("The network is no better than the baseline.")
-    return Result({"loss": loss, "baseline_loss": baseline, "scored_characters": sum(map(len, parts))}, lines)
+    record = {"loss": loss, "baseline_loss": baseline, "scored_characters": sum(map(len, parts))}
+    shown = exhibit(lambda report: report.characters(model, parts, training, record, where, how))
+    doubts = ["The network is no better than the baseline."] * (loss >= baseline)
+    return Result(record, lines).then(shown).then(doubting(*doubts))
 
 
 def _counted(model: CharModel, parts: list[str]) -> Spans:

@@ -10,7 +10,7 @@ from ranvier.cli.characters.model import TASK, amount, scored
 from ranvier.cli.characters.reading import read_text
 from ranvier.cli.choices import Choices
 from ranvier.cli.fits import Fit, fit_in_turn
-from ranvier.cli.output import ENDINGS, Result, note
+from ranvier.cli.output import ENDINGS, Result, exhibit, note
 from ranvier.data.text.characters import divided
 from ranvier.data.wording import counted
 from ranvier.estimators.char_model import CharModel
@@ -60,6 +60,8 @@ def train_characters(
     score = scored(model, held_out, training, f"{amount(held_out, are_items)} ({where})") if held_out else _NO_SCORE
     head = _trained(model, training).then(Result({"scored_on": "test" if test else "held_out"}, []))
     ending = series.ending("line" if are_items else "character", output is not None)
+    if kept is not model:
+        score = score.then(exhibit(lambda report: report.refitted()))
     return head.then(score).then(Result(series.record, ending)).then(_samples(kept, choices.seed))
 
 
@@ -99,4 +101,5 @@ def _samples(model: CharModel, seed: int) -> Result:
     count = _SAMPLES if model.lines_ else 1
     samples = model.generate(count, length=_SAMPLE_LENGTH, temperature=_SAMPLE_TEMPERATURE, random_state=seed)
     shown = [f"  {line}".rstrip() for line in as_lines(model, samples)]
-    return Result({"samples": samples}, ["", f"Samples, at temperature {_SAMPLE_TEMPERATURE}:", *shown, ""])
+    lines = ["", f"Samples, at temperature {_SAMPLE_TEMPERATURE}:", *shown, ""]
+    return Result({"samples": samples}, lines).then(exhibit(lambda report: report.samples(samples)))

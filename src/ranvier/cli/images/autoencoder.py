@@ -57,7 +57,7 @@ def train_autoencoder(source: Source, request: Request, choices: Choices, output
     model, score = series.models[0], NO_SCORE
     if scored := division.test:
         where = place(division.scored_on, scored)
-        score = score_reconstruction(model, scored.x, division.training.x, scored.sample, where, choices.seed)
+        score = score_reconstruction(model, scored.items, division.training.x, scored.sample, where, choices.seed)
     record = {"task": TASK, "classes": _classes(series.models[-1]), "latent": model.latent_}
     return Result(record, []).then(report(series, division, _parameters(model), score, output is not None))
 
@@ -69,8 +69,8 @@ def evaluate_autoencoder(model: Autoencoder, source: Source, skip_unreadable: bo
     else:
         height, width, channels = model.shape_
         (items, _), noun = decoded(items, (height, width, channels), skip_unreadable, None), "picture"
-    x = np.asarray(items.x)
-    card = score_reconstruction(model, x, x, Sample(np.ones(len(x))), place(scored_on, counted(len(x), noun)))
+    where = place(scored_on, counted(len(items), noun))
+    card = score_reconstruction(model, items, None, Sample(np.ones(len(items))), where)
     return Result({"task": TASK, "scored_on": scored_on}, []).then(card)
 
 

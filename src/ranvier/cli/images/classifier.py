@@ -31,7 +31,7 @@ def evaluate_pictures(
     model: ImageClassifier, source: Source, metric: str | None, positive: str | None, skip_unreadable: bool
 ) -> Result:
     answer = partial(answered, shape=model.shape_, answer=model.predict_proba, skip_unreadable=skip_unreadable)
-    return examine(model.classes_.tolist(), *read_scored(source), answer, metric, positive, "picture")
+    return examine(model, *read_scored(source), answer, metric, positive, "picture")
 
 
 def describe_classifier(model: ImageClassifier) -> Result:

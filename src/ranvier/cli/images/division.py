@@ -12,7 +12,7 @@ from ranvier.assessment.uncertainty import Sample
 from ranvier.cli.images.decoding import decoded
 from ranvier.cli.images.items import Items, joined
 from ranvier.cli.images.writing import is_generated
-from ranvier.cli.output import Result, note
+from ranvier.cli.output import Result, caution, exhibit, note
 from ranvier.data.images.decoding import Shape
 from ranvier.data.images.duplicates import duplicate_groups
 from ranvier.data.rows import Indices
@@ -92,7 +92,7 @@ class Division:
             f"Copies or near copies of {count}, such as {name}, were left out of the training data."
             for name in self.leaked[:1]
         ]
-        return Result({"test_duplicates": self.leaked}, lines)
+        return Result({"test_duplicates": self.leaked}, lines).then(exhibit(lambda report: report.find(*lines)))
 
 
 def pools(
@@ -157,7 +157,7 @@ def _set_aside(pool: Pool, seed: int, cross_validate_under: float) -> Division:
 def _check_generated(items: Items) -> None:
     count = sum(map(is_generated, items.names))
     if count == len(items):
-        note("These pictures were all generated, so the score says little about real ones. Name some with --test.")
+        caution("These pictures were all generated, so the score says little about real ones. Name some with --test.")
     elif count:
         raise ValueError(
             f"{items.origin} holds {counted(count, 'generated picture')} among real ones, so a score on any of them "

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ranvier.cli.images.scoring import Judge
 from ranvier.cli.output import ENDINGS, NO_SCORE, Result, note
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted
+
+if TYPE_CHECKING:
+    from ranvier.report.items import Classifier
 
 FEW_ITEMS = 500  # a fifth of fewer would leave accuracy uncertain by over 10 points either way
 
@@ -36,19 +39,18 @@ def fit_and_save(
     return series
 
 
-def score_division(
-    predict: Callable[[Any], Floats], division: Division, out_of_fold: Floats, judge: Judge, seed: int
-) -> Result:
+def score_division(model: "Classifier", division: Division, out_of_fold: Floats, judge: Judge, seed: int) -> Result:
     probabilities: Floats
     if division.test:
-        scored, probabilities = division.test, predict(division.test.x)
+        scored, probabilities = division.test, model.predict_proba(division.test.x)
     elif division.folds is None:
         return NO_SCORE
     elif len(done := np.flatnonzero(np.isfinite(out_of_fold[:, 0]))):
         scored, probabilities = division.whole.take(done), out_of_fold[done]
     else:
         return Result(NO_SCORE.record, ["No score: training ended before any fold of the cross-validation was done."])
-    return judge.score(scored.items, probabilities, scored.sample, place(division.scored_on, scored), seed)
+    where = place(division.scored_on, scored)
+    return judge.score(model, scored.items, probabilities, scored.sample, where, seed, division.training.items)
 
 
 def report(series: Series[Model], division: Division, parameters: int, score: Result, is_saved: bool) -> Result:

@@ -11,7 +11,7 @@ from ranvier.cli.images.gathering import classes_in, gather
 from ranvier.cli.images.outcome import FEW_ITEMS, fit_and_save, report, score_division
 from ranvier.cli.images.request import Request
 from ranvier.cli.images.scoring import Judge
-from ranvier.cli.output import Result, note
+from ranvier.cli.output import Result, caution
 from ranvier.cli.source import Source
 from ranvier.data.tasks import Task
 from ranvier.estimators.image_classifier import ImageClassifier
@@ -28,7 +28,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     few = math.inf if request.base and not request.fine_tune else FEW_ITEMS
     division = divide(pool, given, choices.seed, cross_validate_under=few)
     if request.base and given is None and Path(request.base).is_file() and looks_like_a_model(request.base):
-        note(f"If {request.base} learned from some of these pictures, the score flatters. Name others with --test.")
+        caution(f"If {request.base} learned from some of these pictures, the score flatters. Name others with --test.")
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
     out_of_fold = np.full((len(pool) * (division.folds is not None), len(classes)), np.nan)
@@ -42,7 +42,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
 
     series = fit_and_save(fit, division, choices.time_limit, output)
     model = series.models[0]
-    score = score_division(model.predict_proba, division, out_of_fold, judge, choices.seed)
+    score = score_division(model, division, out_of_fold, judge, choices.seed)
     record = {"task": Task.CLASSIFICATION, "classes": classes, "base": request.base}
     return Result(record, []).then(report(series, division, model.network_.n_parameters, score, output is not None))
 

@@ -9,5 +9,5 @@ from ranvier.estimators.forecaster import Forecaster
 
 
 def evaluate_series(model: Forecaster, data: Path, reading: ReadOptions) -> Result:
-    record = {"task": "forecasting", "target": model.layout_.targets}
-    return Result(record, []).then(report(model.backtest(read_table(data, reading))))
+    table, record = read_table(data, reading), {"task": "forecasting", "target": model.layout_.targets}
+    return Result(record, []).then(report(model, table, model.backtest(table)))

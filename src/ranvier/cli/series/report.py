@@ -1,27 +1,30 @@
 """Lays out a backtest beside its baselines."""
 
-from ranvier.cli.output import Result, aligned
+from ranvier.cli.output import Result, aligned, exhibit
+from ranvier.data.tables.table import Table
 from ranvier.data.wording import counted
+from ranvier.estimators.forecaster import Forecaster
 from ranvier.estimators.forecasting.backtest import NETWORK, Backtest, Score
 from ranvier.estimators.forecasting.intervals import COVERAGE
 
 _MOST_SERIES_SHOWN = 10
 
 
-def report(backtest: Backtest) -> Result:
+def report(model: Forecaster, table: Table, backtest: Backtest) -> Result:
     lines = [f"Backtest: {counted(backtest.forecasts, 'rolling forecast')} of the steps from {backtest.start} on"]
-    per_target = []
+    per_target, verdicts = [], {}
     for target, score in backtest.scores.items():
         parts = [each for each in backtest.by_series if each.target == target and each.series]
         rows = {"MAE": score.mae, "Scaled MAE": score.scaled_mae} if len(parts) > 1 else {"MAE": score.mae}
         figures = [[name, *map(_figure, errors.values())] for name, errors in rows.items()]
         lines += ["", *aligned([[target, *map(str.capitalize, score.mae)], *figures]), *_series_table(parts), ""]
         lines.append(f"The {COVERAGE:.0%} intervals held {score.coverage:.1%} of {counted(score.values, 'value')}.")
-        lines.append(_verdict(score, backtest.is_better[target]))
+        verdicts[target] = _verdict(score, backtest.is_better[target])
+        lines.append(verdicts[target])
         verdict = {"best_baseline": score.best_baseline, "is_better": backtest.is_better[target]}
         per_target.append(score._asdict() | verdict | {"series": [each._asdict() for each in parts]})
     record = {"scored_on": "later", "start": backtest.start, "forecasts": backtest.forecasts, "per_target": per_target}
-    return Result(record, lines)
+    return Result(record, lines).then(exhibit(lambda page: page.backtest(model, table, backtest, verdicts)))
 
 
 def _verdict(score: Score, is_better: bool) -> str:

@@ -40,7 +40,7 @@ def train_series(data: Path, reading: ReadOptions, request: Request, choices: Ch
     training = model.training_
     ending = f"A last model then learned from every row. Training took {training.seconds:.1f} s"
     record = {"stopped": training.stopped, "training_seconds": training.seconds}
-    outcome = describe_forecaster(model).then(Result({}, [""])).then(report(model.backtest_))
+    outcome = describe_forecaster(model).then(Result({}, [""])).then(report(model, table, model.backtest_))
     return outcome.then(Result(record, ["", ending + ENDINGS.get(training.stopped, "")]))
 
 

@@ -36,7 +36,7 @@ def evaluate_sounds(
     model: SequenceClassifier, source: Source, metric: str | None, positive: str | None, skip_unreadable: bool
 ) -> Result:
     answer, noun = partial(_answered, model, skip_unreadable), "sound" if model.encoder_.rate else "sequence"
-    return examine(model.classes_.tolist(), *read_scored(source, Kind.SOUNDS), answer, metric, positive, noun)
+    return examine(model, *read_scored(source, Kind.SOUNDS), answer, metric, positive, noun)
 
 
 def describe_sounds(model: SequenceClassifier) -> Result:

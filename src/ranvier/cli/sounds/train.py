@@ -56,7 +56,7 @@ def train_sounds(source: Source, request: Request, choices: Choices, output: Pat
     else:
         series, out_of_fold = _cross_validate(fit, pool, division.folds, choices.time_limit, output)
     model = series.models[0]
-    score = score_division(model.predict_proba, division, out_of_fold, judge, choices.seed)
+    score = score_division(model, division, out_of_fold, judge, choices.seed)
     result = report(series, division, model.network_.n_parameters, score, output is not None)
     del result.record["shape"]
     return Result({"task": Task.CLASSIFICATION, "classes": classes}, []).then(result)

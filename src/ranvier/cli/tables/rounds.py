@@ -1,6 +1,5 @@
 """The rows that train and the rows that give the score, and how to tell the user which they are."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ranvier.assessment.trial import Cases, Round
-from ranvier.cli.output import note
+from ranvier.cli.output import caution
 from ranvier.cli.tables.study import Study
-from ranvier.data.notes import DataNote
 from ranvier.data.tables import cells
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.values import spelled
@@ -35,7 +33,8 @@ def set_aside(study: Study) -> Rounds:
             f"No rows can be set aside by {time or study.request.group!r}: it needs more values, or more rows."
         )
     if grouping and grouping.column and not study.request.group and 2 * grouping.groups.max() < len(cases):
-        note(f"The score is for new values of {grouping.column!r}. If the same ones will come again, add: --group none")
+        advice = "If the same ones will come again, add: --group none"
+        caution(f"The score is for new values of {grouping.column!r}. {advice}")
     together = f", keeping together {grouping.reason}" if grouping else ""
     if len(each) != 1:
         description = (
@@ -80,10 +79,7 @@ def _note_shared_groups(training: Cases, test: Cases, name: str) -> None:
     seen = set(map(level_key, cells.categories(training.inputs, name)[1]))
     codes, levels = cells.categories(test.inputs, name)
     if shared := np.count_nonzero(np.array([*(level_key(level) in seen for level in levels), False])[codes]):
-        message = (
-            f"The score may flatter: in {counted(int(shared), 'test row')}, {name!r} has a value seen in training."
-        )
-        warnings.warn(message, DataNote, stacklevel=2)
+        caution(f"The score may flatter: in {counted(int(shared), 'test row')}, {name!r} has a value seen in training.")
 
 
 def _moment(value: NDArray[Any]) -> str:

@@ -1,0 +1,69 @@
+"""The parts of a page that are about a Network and its arrays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.assessment.answers import Answers, Classified
+from ranvier.assessment.metrics import ACCURACY, RMSE
+from ranvier.assessment.uncertainty import Sample
+from ranvier.data.rows import Indices
+from ranvier.data.tables.targets import Target
+from ranvier.data.targets import Label
+from ranvier.network import Network
+from ranvier.report.causes import add_inputs_that_matter
+from ranvier.report.fit import add_curves, add_fit
+from ranvier.report.mistakes import introduce_worst, mistakes_grid
+from ranvier.report.page import Code, Page, Topic
+from ranvier.report.saliency import add_saliency, surest
+from ranvier.report.sampling import affordable, products_of, some
+from ranvier.report.scores import add_contest, add_headline, add_scores, trivial_answers
+
+_MISTAKES = 10
+_PRODUCTS, _FEWEST_SCORED, _MOST_SCORED = 2e10, 100, 5000
+
+
+def add_arrays(
+    page: Page,
+    network: Network,
+    x: NDArray[Any],
+    shape: tuple[int, ...],
+    places: Indices | None,
+    classes: Sequence[Label],
+    answers: Answers,
+    record: Mapping[str, Any],
+    where: str,
+) -> None:
+    """`shape` is a row's in the user's array, and `places` are the rows' positions there, if they are only some."""
+    outputs = math.prod(network.output_shape)
+    names = ("value",) if outputs == 1 else tuple(f"output {number}" for number in range(outputs))
+    target, chief = Target(names, (*classes,)), ACCURACY if "accuracy" in record else RMSE
+    if classes or chief is RMSE:
+        add_scores(page, record, target, chief, answers, where)
+        add_contest(page, chief, {"": answers, "baseline_": trivial_answers(answers)}, Sample(np.ones(len(x))), seed=0)
+    else:  # each output answers its own question
+        add_headline(page, record, chief, where, "always each output's commoner value")
+    add_inputs_that_matter(page, network, x, shape)
+    numbers = np.arange(len(x)) if places is None else places
+    if x.dtype == np.uint8 and isinstance(answers, Classified) and len(shape) > 1 and shape[2:] in ((), (1,), (3,)):
+        shown = surest(answers)
+        add_saliency(page, network, x[shown], [f"row {number}" for number in numbers[shown]], shape)
+    if len(rows := introduce_worst(page, answers, _MISTAKES, "row")):
+        page.add(
+            Topic.MISTAKES, mistakes_grid(answers, target, rows, [*map(str, numbers[rows])]), "Rows are counted from 0."
+        )
+    page.add(Topic.RUN, Code(str(network), folded_under="The layers"))
+
+
+def rows_to_check(network: Network, training: Indices) -> Indices:
+    """Those of the training rows that `add_arrays_fit` can afford."""
+    return training[some(len(training), affordable(_PRODUCTS, products_of(network), _FEWEST_SCORED, _MOST_SCORED))]
+
+
+def add_arrays_fit(page: Page, network: Network, learned: Answers, unseen: Answers) -> None:
+    before, after = ((each, Sample(np.ones(len(each.truth)))) for each in (learned, unseen))
+    add_fit(page, ACCURACY if isinstance(unseen, Classified) else RMSE, before, after, "row")
+    add_curves(page, network)

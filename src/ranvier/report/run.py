@@ -1,0 +1,96 @@
+"""What a page says about the run itself, whatever the kind of model."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ranvier.data.wording import listed
+from ranvier.report.page import Code, Facts, Page, Topic
+from ranvier.version import __version__
+
+_CUT_SHORT = {"time_limit": "The time limit", "interrupt": "Ctrl-C"}
+_MOST_NOTES = 12
+
+
+class Run(NamedTuple):
+    trains: bool  # or else it only scores
+    data: str
+    model: str | None  # the file that was saved or scored
+    command: str
+    record: Mapping[str, Any]  # as --json gives it
+    printed: str
+    cautions: Sequence[str]
+
+    @property
+    def title(self) -> str:
+        data, targets = Path(self.data).name or self.data, ", ".join(self.record.get("target") or ())
+        match self.record["task"]:
+            case "forecasting":
+                return f"Forecasting {targets} in {data}"
+            case "autoencoder":
+                return f"Rebuilding {data} from a short code"
+            case "characters":
+                return f"Predicting the next character of {data}"
+            case "classification" if not targets:
+                return f"Classifying {data}"
+        return f"Predicting {targets or 'amounts'} from {data}"
+
+    @property
+    def subtitle(self) -> str:
+        done = "Trained and scored" if self.record["scored_on"] else "Trained"
+        return f"{done if self.trains else f'The saved model {self.model}, scored'} by Ranvier on {date.today()}."
+
+
+def add_run(page: Page, run: Run) -> None:
+    _add_cautions(page, run)
+    page.sections[Topic.RUN].insert(0, Facts(_facts(run)))
+    saved, is_folded = run.record.get("saved_rows"), run.record["scored_on"] == "cross_validation"
+    if saved and (saved > run.record["training_rows"] or (is_folded and run.record["stopped"] not in _CUT_SHORT)):
+        add_refit(page)
+    page.add(
+        Topic.REPEAT, f"With Ranvier {__version__} and the same files, run this in bash or zsh:", Code(run.command)
+    )
+    if run.record.get("stopped") in _CUT_SHORT:
+        outcome = "This run was cut short by the clock, so another will not give the same figures."
+    else:
+        outcome = "On the same kind of processor, it gives the same figures."
+    replaced = "this page and the saved model" if run.trains and run.model else "this page"
+    page.add(Topic.REPEAT, f"Paths are relative to the folder that it was run in. {outcome} It replaces {replaced}.")
+    page.add(Topic.REPEAT, Code(run.printed, folded_under="What the command printed"))
+
+
+def add_refit(page: Page) -> None:
+    page.find(
+        "The scores come from training without the data that was scored. The final model was trained in the same "
+        "way on all of the data, so it has no score of its own."
+    )
+
+
+def _add_cautions(page: Page, run: Run) -> None:
+    if not run.record["scored_on"]:
+        page.doubt("There is no score, so nothing is known of how well this model does on new data.")
+    if cause := _CUT_SHORT.get(run.record.get("stopped", "")):
+        page.doubt(f"{cause} ended training early, so a full run may do better.")
+    page.doubt(*run.cautions[:_MOST_NOTES])
+    if (hidden := len(run.cautions) - _MOST_NOTES) > 0:
+        page.doubt(f"The command gave {hidden:,} more notes about the data.")
+    if not run.trains:
+        page.find("Overfitting was not checked, since a saved model does not keep the data that it learned from.")
+
+
+def _facts(run: Run) -> list[tuple[str, str]]:
+    record = run.record
+    classes, seconds = record.get("classes"), record.get("training_seconds")
+    facts = {
+        "Data": run.data,
+        "Task": record["task"] + f", because {record.get('task_reason')}" * ("task_reason" in record),
+        "Classes": classes and f"{len(classes):,}: {listed(classes)}",
+        "Split": record.get("split"),
+        "Left out": record.get("skipped_rows") and f"{record['skipped_rows']:,} of the rows, which have no target",
+        "Started from": record.get("base"),
+        "Parameters": record.get("parameters") and f"{record['parameters']:,}",
+        "Training took": seconds and f"{seconds:,.1f} s",
+        "Model file": run.model or "none was saved",
+    }
+    return [(name, str(fact)) for name, fact in facts.items() if fact]
