@@ -13,6 +13,7 @@ from ranvier.cli.choices import Choices
 from ranvier.cli.devices import Device
 from ranvier.cli.jobs import choose_job
 from ranvier.cli.output import Result, check_output, show
+from ranvier.cli.reporting import Reporter, ReportPath
 from ranvier.cli.trainers import Order
 from ranvier.cluster import connected
 from ranvier.data.tasks import Task
@@ -54,6 +55,7 @@ def train(
     ] = None,
     cluster: options.Cluster = None,
     as_json: options.AsJson = False,
+    report: ReportPath = None,
     drop: Annotated[list[str] | None, _columns("COLUMN", "Leave out this column, or several: a,b.")] = None,
     role: Annotated[
         list[str] | None, _columns("COLUMN=ROLE", "number, category, date, text, identifier or ignore. Repeatable.")
@@ -134,11 +136,14 @@ def train(
         check_output(checkpoint, inputs)
         if output is not None and output.resolve() == checkpoint.resolve():
             raise ValueError("--checkpoint and -o must be two files, since the checkpoint is deleted at the end.")
+    reporter = report and Reporter(context, report, [*inputs, output, checkpoint])
     job = choose_job(context, order)
     with connected(cluster), nullcontext() if checkpoint is None else resumable(checkpoint):
         result = job.run(order, choices)
     saved = f"Saved {output}" if output else "Nothing was saved. To keep the model, add: -o model.rvn"
-    show(result.then(Result({"model": output and str(output)}, [saved])), as_json)
+    show(result := result.then(Result({"model": output and str(output)}, [saved])), as_json)
+    if reporter:
+        reporter.write(result)
 
 
 def _check_output(output: Path, inputs: Iterable[Path]) -> None:
