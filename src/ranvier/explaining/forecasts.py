@@ -59,7 +59,7 @@ def explain_places(
     flat[:, :, own] = x[:, :, own].mean(axis=1, keepdims=True)
     x, flat = x.reshape(len(places), -1), flat.reshape(len(places), -1)
 
-    scaled = inner.forecast(windows, places, request.effort.threads)
+    scaled = inner.forecast(windows, places, request.effort.threads, "cpu")
     scale = changes[rows, targets]
     shift = centres[rows, targets] + scale * (scaled - inner.network.predict(x))[rows, numbers]
     floors = windows.restored(places, np.full_like(scaled, -np.inf))[rows, ahead - 1, targets]
