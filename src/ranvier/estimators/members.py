@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from ranvier.estimators.bagging import Course, Member
 from ranvier.estimators.coding import Coding, fit_coding
 from ranvier.estimators.recipe import Recipe
 from ranvier.estimators.trend import Line, fit_line
-from ranvier.layers import Trend
+from ranvier.layers import Dense, Trend
 from ranvier.network import Network
 
 Rows = tuple[NDArray[np.float32], NDArray[Any], NDArray[np.float64]]  # features, encoded targets and weights
 FEWEST_TO_CHOOSE_AN_EPOCH = 10
+_ROWS_FOR_AN_UPDATE, _UNITS_FOR_CODING = 12, 16  # that take as long as it does
 
 
 @dataclass
@@ -56,6 +58,14 @@ class Designer:
             network.set_weights(fixed)
             networks.append(network)
         return networks
+
+    def operations(self, recipe: Recipe) -> float:
+        """Roughly the work of training one network, for comparing recipes."""
+        (_, coding, outputs), shape = self._front(recipe), self.rows[0].shape
+        sizes = [each.units for each in recipe.layers(coding.layer, shape, outputs) if isinstance(each, Dense)]
+        weights = sum(first * second for first, second in pairwise([coding.layer.width, *sizes]))
+        for_a_row = weights * (1 + _ROWS_FOR_AN_UPDATE / recipe.batch_size_for(shape[0]))
+        return recipe.epochs_for(shape[0]) * (for_a_row + _UNITS_FOR_CODING * coding.layer.width)
 
     def _front(self, recipe: Recipe) -> tuple[Line | None, Coding, int]:
         if recipe.bins not in self._fronts:

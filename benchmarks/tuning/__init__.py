@@ -1,0 +1,1 @@
+"""The search for settings: `python -m benchmarks.tuning --help`."""

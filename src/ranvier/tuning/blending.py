@@ -1,0 +1,41 @@
+"""Chooses trials for an ensemble by their out-of-fold outputs (Caruana, Niculescu-Mizil, Crew and Ksikes, 2004)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ranvier.tuning.space import Points
+
+MOST_CANDIDATES = 20
+_BAGS, _PICKS = 10, 6
+_MOST_VALUES = 100_000  # that each bag scores
+
+
+def shares(
+    outputs: NDArray[np.float32], loss: Callable[[Points, NDArray[np.intp]], float], generator: np.random.Generator
+) -> Points:
+    """Each trial's share of the ensemble, from outputs of (trials, rows, outputs). `loss` takes a blend and its rows.
+
+    Greedy choice from many trials on few rows fits their noise, so it is averaged over resamples of both.
+    """
+    trials, rows, width = outputs.shape
+    counts = np.zeros(trials)
+    for _ in range(_BAGS):
+        some = generator.integers(rows, size=min(rows, max(_MOST_VALUES // width, 1000)))
+        offered = generator.permutation(trials)[: max(-(-trials // 2), 3)]
+        candidates, total = outputs[offered][:, some].astype(np.float64), np.zeros((len(some), width))
+        for size in range(1, _PICKS + 1):
+            best = int(np.argmin([loss((total + each) / size, some) for each in candidates]))
+            total += candidates[best]
+            counts[offered[best]] += 1
+    return np.asarray(counts / counts.sum())
+
+
+def seating(portions: Points, seats: int) -> list[int]:
+    """A trial for each seat, by Sainte-Laguë's rule: however many of the first are kept, they are in proportion."""
+    held, order = np.zeros(len(portions)), []
+    for _ in range(seats):
+        order.append(int(np.argmax(portions / (2 * held + 1))))
+        held[order[-1]] += 1
+    return order

@@ -1,0 +1,1 @@
+"""What a search needs to know about each kind of model."""

@@ -1,0 +1,22 @@
+"""A search in a few lines."""
+
+from collections import Counter
+
+from ranvier.data.wording import counted
+from ranvier.tuning.exploring import Findings
+from ranvier.tuning.trials import described
+
+
+def summary(found: Findings) -> list[str]:
+    states = Counter(each.state for each in found.trials)
+    lines = [f"{counted(len(found.trials), 'trial')}: {', '.join(f'{n:,} {state}' for state, n in states.items())}."]
+    if best := found.best:
+        lines.append(f"The best was trial {best.number}: {described(best.params)}.")
+        first = found.trials[0]
+        default = f", against {first.score:.5g} for the default" if not first.number and first.score is not None else ""
+        lines.append(f"In the search it had {found.metric} {best.score:.5g}{default if best.number else ''}.")
+    if found.members:
+        numbers = Counter(each.number for each in found.members).most_common()
+        parts = ", ".join(f"{count} from trial {number}" for number, count in numbers)
+        lines.append(f"The model blends {counted(len(found.members), 'network')}: {parts}.")
+    return lines
