@@ -24,13 +24,17 @@ def default(name, folder, table, seed):
     source = SOURCES[table]
     x, x_test, y, y_test = source.split(folder, seed)
     seconds = _seconds_to_fit(model := build(name, x, source.classifies), x, y)
+    return error_of(model, source, x_test, y_test), seconds
+
+
+def error_of(model, source, x_test, y_test):
     with warnings.catch_warnings(action="ignore"):
         guesses = model.predict_proba(x_test) if source.classifies else model.predict(x_test)
     if not source.classifies:
-        return metrics.root_mean_squared_error(y_test, guesses), seconds
+        return metrics.root_mean_squared_error(y_test, guesses)
     if guesses.shape[1] == 2:
-        return 1 - metrics.roc_auc_score(y_test, guesses[:, 1]), seconds
-    return metrics.log_loss(y_test, guesses), seconds
+        return 1 - metrics.roc_auc_score(y_test, guesses[:, 1])
+    return metrics.log_loss(y_test, guesses)
 
 
 def plain(name, rows, columns, hidden, epochs, batch_size):

@@ -55,6 +55,7 @@ if TYPE_CHECKING:
         TextClassifier,
     )
     from ranvier.explaining import explain, partial_dependence, permutation_importance
+    from ranvier.tuning import tune
 
 __all__ = [
     "GRU",
@@ -127,6 +128,7 @@ __all__ = [
     "permutation_importance",
     "plot",
     "resumable",
+    "tune",
 ]
 
 
@@ -138,7 +140,7 @@ def __getattr__(name: str) -> Any:
         return import_module("ranvier.plot")
     if name in ("explain", "partial_dependence", "permutation_importance"):
         return getattr(import_module("ranvier.explaining"), name)
-    return getattr(import_module("ranvier.estimators"), name)
+    return getattr(import_module("ranvier.tuning" if name == "tune" else "ranvier.estimators"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,6 +12,7 @@ from ranvier.plot.pictures import feature_maps, filters, saliency
 from ranvier.plot.race import Race, optimizer_race
 from ranvier.plot.regression import residuals
 from ranvier.plot.reshaping import hidden_layers
+from ranvier.plot.search import search
 from ranvier.plot.structure import diagram
 from ranvier.plot.style import panels
 
@@ -35,5 +36,6 @@ __all__ = [
     "partial_dependence",
     "residuals",
     "saliency",
+    "search",
     "step_dependence",
 ]

@@ -126,6 +126,11 @@ class Course:
         self._training = Training(epochs, size, stopped, None)
 
 
+def usual_cuts(readings: Readings) -> Indices:
+    """No backtest starts before the last of these steps."""
+    return np.quantile(readings.steps[readings.observed], _SHARES, method="higher")
+
+
 def _cuts(readings: Readings, lookback: int, horizon: int) -> tuple[int, int]:
     """The steps at which the first two fits end. They come later if the lookback takes up most of a short series."""
     first, last = readings.extents(readings.observed)
@@ -142,7 +147,7 @@ def _cuts(readings: Readings, lookback: int, horizon: int) -> tuple[int, int]:
     if (are_short := lengths <= lookback).any():
         note = f"Nothing is learned from {readings.named(are_short)}: too short for {window}."
         warnings.warn(note, DataNote, stacklevel=2)
-    (early, late), count = answers.searchsorted(np.quantile(steps, _SHARES, method="higher")), len(answers)
+    (early, late), count = answers.searchsorted(usual_cuts(readings)), len(answers)
     early = np.clip(early, count // 3, count - 2)
     return int(answers[early]), int(answers[np.clip(late, max(2 * count // 3, early + 1), count - 1)])
 

@@ -22,7 +22,8 @@ from ranvier.schedules import CosineDecay
 MOST_STEPS = 2048  # of a lookback or a horizon
 _FLAT_LAYERS = (Dense, Dropout, Activation, LayerNorm, BatchNorm, Residual)
 _USUAL_LAGS = 512  # at most, of all the targets together
-_HIDDEN, _DROPOUT, _RATE, _DECAY = (64,), 0.1, 2e-3, 0.1
+HIDDEN, _DROPOUT = (64,), 0.1
+OPTIMIZER = AdamW(CosineDecay(2e-3), beta2=0.99, weight_decay=0.1)
 _EPOCHS, _MOST_WINDOWS = 10, 400_000  # in a whole fit
 
 
@@ -62,14 +63,14 @@ class Recipe:
 
     def layers(self) -> list[Layer]:
         layers: list[Layer] = []
-        for each in sizes_and_layers(_HIDDEN if self.hidden is None else self.hidden):
+        for each in sizes_and_layers(HIDDEN if self.hidden is None else self.hidden):
             layers += [each] if isinstance(each, Layer) else [Dense(each, "relu"), Dropout(_DROPOUT)]
         return layers
 
     def network(self, windows: Windows, inputs: int, seed: int) -> Network:
         layers = self.layers()
         steps = 0 if all(isinstance(layer, _FLAT_LAYERS) for layer in layers) else windows.lookback
-        optimizer = self.optimizer or AdamW(CosineDecay(_RATE), beta2=0.99, weight_decay=_DECAY)
+        optimizer = self.optimizer or OPTIMIZER
         optimizer = usual_optimizer(optimizer) if isinstance(optimizer, str) else optimizer
         around = Lookback(layers, inputs, windows.y.shape[1], steps)
         return Network([around], windows.x.shape[1], _absolute_error, optimizer, seed=seed)
