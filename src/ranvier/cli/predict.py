@@ -59,11 +59,7 @@ def predict(
     if kind in _REFUSALS:
         raise ValueError(f"{reason}, {_REFUSALS[kind]}.")
     refuse_others(context, _TAKEN, kind, reason)
-    source, takes_many = Source(data[0], needs_labels=False, expected=kind), kind in (Kind.PICTURES, Kind.SOUNDS)
-    if len(data) == 1 or not takes_many:  # among several, any other file is named as unreadable
-        source.refuse_for(kind, reason)
-    if len(data) > 1 and not takes_many:
-        raise ValueError(f"{reason}, which takes one file at a time, not {len(data):,}.")
+    source = Source.first_of(data, kind, reason)
     reading = partial(options.read_options, header, separator, encoding, sheet, decimal, dates, missing)
     match kind:
         case Kind.ARRAYS:

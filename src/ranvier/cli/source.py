@@ -1,5 +1,6 @@
 """A path that the user gave as data, and what it holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,7 @@ _READ_BY = {
     Kind.SERIES: [Kind.TABLE],
     Kind.TEXTS: [Kind.TABLE],
 }
+_MANY = (Kind.PICTURES, Kind.SOUNDS)  # that come one to a file
 _HOLDINGS = {
     Kind.TABLE: "is a table",
     Kind.ARRAYS: "holds arrays",
@@ -43,6 +45,16 @@ class Source:
     def __post_init__(self) -> None:
         if self.labels and self.kind is not Kind.ARRAYS:
             raise ValueError(f"--labels is for arrays, but {self.holding}, with labels of its own.")
+
+    @classmethod
+    def first_of(cls, data: Sequence[Path], kind: Kind, reason: str) -> "Source":
+        """Of the paths that a model of this kind is to answer for. `reason` says what it is."""
+        source, takes_many = cls(data[0], needs_labels=False, expected=kind), _READ_BY[kind][0] in _MANY
+        if len(data) == 1 or not takes_many:  # among several, any other file is named as unreadable
+            source.refuse_for(kind, reason)
+        if len(data) > 1 and not takes_many:
+            raise ValueError(f"{reason}, which takes one file at a time, not {len(data):,}.")
+        return source
 
     @cached_property
     def kind(self) -> Kind:

@@ -12,9 +12,11 @@ from ranvier.cli.criteria import find_positive
 from ranvier.cli.output import Result, exhibit, note
 from ranvier.cli.spreadsheet import Field, class_fields
 from ranvier.cli.tables.evaluate import score_cases
+from ranvier.cli.tables.predict import copied_fields
 from ranvier.cli.tables.request import find_columns, find_roles
+from ranvier.data.rows import Indices
 from ranvier.data.tables.features import texts_in
-from ranvier.data.tables.parsing import Cells, Spellings
+from ranvier.data.tables.parsing import Cells
 from ranvier.data.tables.reading import ReadOptions, read_table
 from ranvier.data.tables.reading.delimited import is_delimited
 from ranvier.data.tables.roles import Role, decide
@@ -25,18 +27,23 @@ from ranvier.data.wording import listed
 from ranvier.estimators.text_classifier import TextClassifier
 
 
-def predict_texts(
-    model: TextClassifier, data: Path, reading: ReadOptions, keep: Sequence[str], role: str | None
-) -> list[Field]:
-    """An option that only a table has makes a table of a text file."""
+def read_texts(
+    data: Path, reading: ReadOptions, keep: Sequence[str], role: str | None
+) -> tuple[list[str], list[Field], Indices]:
+    """With columns to copy, and row numbers. An option that only a table has makes a table of a text file."""
     if holds_text(data) and not keep and role is None and reading == ReadOptions(encoding=reading.encoding):
         texts, fields = read_lines(data, reading.encoding)
         if is_delimited(iter(texts)):
             note(f"Each line of {data} is read as one text. If it is a table, add --header or --no-header.")
-    else:
-        table = read_table(data, reading)
-        kept = {name: Spellings.of(table.columns[name]).column for name in find_columns(table, keep, "--keep")}
-        texts, fields = _texts(table, role), [Field(name, each.codes, each.spellings) for name, each in kept.items()]
+        return texts, fields, fields[0].values
+    table = read_table(data, reading)
+    return _texts(table, role), copied_fields(table, find_columns(table, keep, "--keep")), table.row_numbers
+
+
+def predict_texts(
+    model: TextClassifier, data: Path, reading: ReadOptions, keep: Sequence[str], role: str | None
+) -> list[Field]:
+    texts, fields, _ = read_texts(data, reading, keep, role)
     probabilities = model.predict_proba(texts)
     return fields + class_fields("predicted", model.classes_.tolist(), probabilities.argmax(axis=1), probabilities)
 

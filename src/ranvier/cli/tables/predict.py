@@ -52,7 +52,7 @@ def predict_table(
 
 def _fields(model: Estimator, form: Form, file: Table, keep: Sequence[str], coverage: float | None) -> list[Field]:
     table = form.lined_up(file)
-    kept, inputs, memo = _kept(model, file, table, keep), form.inputs(table), form.memo
+    kept, inputs, memo = kept_fields(model, file, table, keep), form.inputs(table), form.memo
     targets = memo.targets if memo.had_header else ()
     if isinstance(model, TableRegressor):
         return kept + _quantity_fields(model, inputs, targets, coverage or COVERAGE)
@@ -60,19 +60,19 @@ def _fields(model: Estimator, form: Form, file: Table, keep: Sequence[str], cove
     return kept + class_fields(name, model.classes_.tolist(), choose(probabilities, threshold_of(model)), probabilities)
 
 
-def _kept(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> list[Field]:
+def kept_fields(model: Estimator, file: Table, table: Table, keep: Sequence[str]) -> list[Field]:
     """The identifiers and the columns asked for, in the file's order."""
     shown = table if model.encoder_.has_names else file
     asked = find_columns(shown, keep, "--keep")
     identifiers = {
         named(table, name) for name, each in model.encoder_.decisions.items() if each.role is Role.IDENTIFIER
     }
-    columns = zip(table.columns, shown.columns.items(), strict=False)  # the file may lack empty last ones
-    texts = {
-        name: Spellings.of(column).column
-        for known_as, (name, column) in columns
-        if known_as in identifiers or name in asked
-    }
+    names = zip(table.columns, shown.columns, strict=False)  # the file may lack empty last ones
+    return copied_fields(shown, [name for known_as, name in names if known_as in identifiers or name in asked])
+
+
+def copied_fields(table: Table, names: Sequence[str]) -> list[Field]:
+    texts = {name: Spellings.of(table.columns[name]).column for name in names}
     return [Field(name, text.codes, text.spellings) for name, text in texts.items()]
 
 
