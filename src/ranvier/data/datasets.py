@@ -31,7 +31,7 @@ _RADIUS = 2.6
 
 
 def spirals(rows: int = 400, noise: float = 0.05, seed: int = 0) -> Points:
-    """Two arms that wind round each other one and a half times."""
+    """Two arms that wind round each other nearly one and a half times."""
 
     def place(y: NDArray[np.intp], along: Floats, _: Floats) -> Floats:
         outwards = np.sqrt(0.01 + 0.99 * along)  # the root spaces points evenly along an arm
