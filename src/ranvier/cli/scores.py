@@ -30,7 +30,7 @@ def scorecard(
         card = card.then(_class_scores(entrants, sample.weights, chief))
         card = card.then(_per_class(answers, sample.weights, target.classes))
         card = card.then(unknown_labels(int(answers.counts[UNKNOWN]), unknown))
-    shown = exhibit(lambda report: report.scores(card.record, target, chief, answers, where))
+    shown = exhibit(lambda report: report.scores(card.record, target, chief, answers, sample.weights, where))
     return card.then(shown).then(exhibit(lambda report: report.contest(chief, entrants, sample, seed)))
 
 

@@ -42,14 +42,14 @@ def add_arrays(
     names = ("value",) if outputs == 1 else tuple(f"output {number}" for number in range(outputs))
     target, chief = Target(names, (*classes,)), ACCURACY if "accuracy" in record else RMSE
     if classes or chief is RMSE:
-        add_scores(page, record, target, chief, answers, where)
+        add_scores(page, record, target, chief, answers, np.ones(len(x)), where)
         add_contest(page, chief, {"": answers, "baseline_": trivial_answers(answers)}, Sample(np.ones(len(x))), seed=0)
     else:  # each output answers its own question
         add_headline(page, record, chief, where, "always each output's commoner value")
     add_inputs_that_matter(page, network, x, shape)
     numbers = np.arange(len(x)) if places is None else places
     if x.dtype == np.uint8 and isinstance(answers, Classified) and len(shape) > 1 and shape[2:] in ((), (1,), (3,)):
-        shown = surest(answers)
+        shown = surest(answers, network)
         add_saliency(page, network, x[shown], [f"row {number}" for number in numbers[shown]], shape)
     if len(rows := introduce_worst(page, answers, _MISTAKES, "row")):
         page.add(

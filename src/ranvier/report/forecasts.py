@@ -19,8 +19,7 @@ from ranvier.estimators.forecasting.lines import LAST, SEASONAL
 from ranvier.estimators.notebook import column_roles
 from ranvier.report.causes import add_past_that_matters
 from ranvier.report.charts import axes, charts
-from ranvier.report.mistakes import amount
-from ranvier.report.page import Facts, Grid, Page, Tile, Topic
+from ranvier.report.page import Grid, Page, Tile, Topic
 from ranvier.report.run import add_refit
 from ranvier.report.tables import add_roles
 
@@ -42,9 +41,7 @@ def add_backtest(page: Page, model: Forecaster, table: Table, backtest: Backtest
     first, *_ = scores = [*backtest.scores.values()]
     forecasts = f"{counted(backtest.forecasts, 'forecast')} of {counted(horizon, 'step')} from {backtest.start} on"
     page.headline = f"The average size of a miss (MAE) in {first.target}, over {forecasts}. Lower is better."
-    page.tiles = [
-        Tile(_ENTRANTS[name][0], amount(float(f"{mae:.4g}")), _ENTRANTS[name][1]) for name, mae in first.mae.items()
-    ]
+    page.tiles = [Tile(_ENTRANTS[name][0], _figure(mae), _ENTRANTS[name][1]) for name, mae in first.mae.items()]
     page.add(Topic.SCORE, _errors("Target", [(each.target, each) for each in scores]))
     for score in scores[:_MOST_TARGETS]:
         _add_target(page, model, readings, backtest, score)
@@ -54,8 +51,8 @@ def add_backtest(page: Page, model: Forecaster, table: Table, backtest: Backtest
     roles = column_roles(model)
     named = {name for name, _, _ in roles}
     add_roles(page, [*roles, *((name, "ignore", "not used") for name in table.columns if name not in named)])
-    facts = [("Steps", str(model.timeline_)), ("Reads", f"the last {counted(model.lookback_, 'step')}")]
-    page.add(Topic.RUN, Facts([*facts, ("Learned up to", model.timeline_.spell(model.end_))]))
+    page.facts += [("Time", f"in {model.timeline_}, up to {model.timeline_.spell(model.end_)}")]
+    page.facts += [("Looks back", counted(model.lookback_, "step"))]
     if backtest is getattr(model, "backtest_", None):
         page.find("Every scored forecast was made by a model that had learned only from earlier steps.")
         add_refit(page)
@@ -84,17 +81,14 @@ def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Bac
 
 def _errors(title: str, named: Sequence[tuple[str, Score]]) -> Grid:
     header = [title, *(_ENTRANTS[name][0] for name in named[0][1].mae), f"Within its {COVERAGE:.0%} bounds"]
-    rows = [
-        [name, *(amount(float(f"{mae:.4g}")) for mae in each.mae.values()), f"{each.coverage:.1%}"]
-        for name, each in named
-    ]
+    rows = [[name, *(_figure(mae) for mae in each.mae.values()), f"{each.coverage:.1%}"] for name, each in named]
     return Grid(header, rows, range(1, len(header)))
 
 
 def _mistake(model: Forecaster, readings: Readings, target: str, example: Example) -> list[str]:
     truth = _observed(model, readings, target, example.series, example.step + np.arange(len(example.values)))
     truth, values = truth[np.isfinite(truth)], np.array(example.values)[np.isfinite(truth)]
-    figures = [amount(float(f"{each.mean():.4g}")) for each in (truth, values, abs(truth - values))]
+    figures = [_figure(each.mean()) for each in (truth, values, abs(truth - values))]
     return [", ".join(example.series)] * bool(model.layout_.series) + [model.timeline_.spell(example.step), *figures]
 
 
@@ -106,15 +100,12 @@ def _drawn(model: Forecaster, readings: Readings, target: str, examples: Sequenc
     for each in examples:
         said[:, each.step - steps[0] + np.arange(horizon)] = each.values, each.low, each.high
 
-    def course(some: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        return model.timeline_.values(model.timeline_.times(some)), _observed(model, readings, target, series, some)
-
-    truth = course(steps)
+    shown = np.arange(steps[0] - max(2 * horizon, _FEWEST_PAST_STEPS) * has_past, steps[-1] + 1)
+    times = model.timeline_.values(model.timeline_.times(shown))
     return plot.forecast_band(
-        truth[0],
+        times[-len(steps) :],
         *said,
-        past=course(np.arange(steps[0] - max(2 * horizon, _FEWEST_PAST_STEPS), steps[0])) if has_past else None,
-        truth=truth,
+        truth=(times, _observed(model, readings, target, series, shown)),
         name=printable(target),
         time=printable(model.layout_.clock.name),
         title=printable(", ".join(series)),
@@ -129,3 +120,7 @@ def _observed(model: Forecaster, readings: Readings, target: str, series: Label,
     values = np.full(len(steps), np.nan)
     values[readings.steps[rows] - steps[0]] = readings.targets[rows, model.layout_.targets.index(target)]
     return values
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"

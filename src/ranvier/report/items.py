@@ -39,7 +39,7 @@ def add_items(page: Page, model: Classifier, x: Any, names: Sequence[str], answe
         rows = introduce_worst(page, answers, _PICTURES, "picture")
         pixels = as_pixels(_at(x, rows), model.shape_).array if len(rows) else ()
         media = [thumbnail(each, "A mistaken picture, as the model sees it") for each in pixels]
-        shown = surest(answers)
+        shown = surest(answers, model.network_)
         add_saliency(page, model, as_pixels(_at(x, shown), model.shape_).array, [names[row] for row in shown])
     else:
         are_files = not isinstance(x[0], np.ndarray)
@@ -47,7 +47,7 @@ def add_items(page: Page, model: Classifier, x: Any, names: Sequence[str], answe
         media = [_clip(x[row]) for row in rows if are_files]
         few = some(len(x), affordable(_BYTES_EXPLAINED, _usual_bytes(x), 1, _MOST_EXPLAINED))
         add_sequence_features(page, model, _at(x, few), [classes[each] for each in answers.chosen[few]])
-        if _usual_bytes(_at(x, shown := surest(answers)[:1])) < _BYTES_EXPLAINED:
+        if _usual_bytes(_at(x, shown := surest(answers, model.network_)[:1])) < _BYTES_EXPLAINED:
             add_explanation(page, model, _at(x, shown), names[shown[0]], "One example.")
     if media:
         pairs = zip(rows, media, strict=True)

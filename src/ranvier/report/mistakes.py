@@ -15,11 +15,11 @@ from ranvier.report.sampling import relative_misses, worst
 
 def introduce_worst(page: Page, answers: Answers, most: int, noun: str, weights: Floats | None = None) -> Indices:
     """Chooses them, and says how."""
-    rows, scored = worst(answers, most, weights), counted(len(answers.truth), noun)
+    rows, scored = worst(answers, most, weights), f"{counted(len(answers.truth), noun)} {page.examined}"
     if not isinstance(answers, Classified):
-        text = f"These are the largest misses among the {scored} scored. Check the true values too: some may be errors."
+        text = f"These are the largest misses among the {scored}. Check the true values too: some may be errors."
     else:
-        text = f"It was wrong on {np.count_nonzero(answers.chosen != answers.truth):,} of the {scored} scored."
+        text = f"It was wrong on {np.count_nonzero(answers.chosen != answers.truth):,} of the {scored}."
         text += " These gave the true class the least probability. Check them: some may be wrongly labelled." * (
             len(rows) > 0
         )

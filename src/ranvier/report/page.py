@@ -91,7 +91,9 @@ class Page:
     title: str
     subtitle: str
     headline: str = ""  # what the tiles measure, and on which rows
+    examined: str = "scored"  # follows "100 rows", for those whose answers the page has
     tiles: list[Tile] = field(default_factory=list)
+    facts: list[tuple[str, str]] = field(default_factory=list)  # about the model, beyond those of every run
     sections: dict[Topic, list[Block]] = field(default_factory=lambda: {topic: [] for topic in Topic})
 
     def add(self, topic: Topic, *blocks: Block) -> None:

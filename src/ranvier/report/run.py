@@ -44,7 +44,7 @@ class Run(NamedTuple):
 
 def add_run(page: Page, run: Run) -> None:
     _add_cautions(page, run)
-    page.sections[Topic.RUN].insert(0, Facts(_facts(run)))
+    page.sections[Topic.RUN].insert(0, Facts(_facts(run) + page.facts))
     saved, is_folded = run.record.get("saved_rows"), run.record["scored_on"] == "cross_validation"
     if saved and (saved > run.record["training_rows"] or (is_folded and run.record["stopped"] not in _CUT_SHORT)):
         add_refit(page)

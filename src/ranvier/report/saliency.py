@@ -11,19 +11,22 @@ from ranvier.assessment.answers import Classified
 from ranvier.data.rows import Indices
 from ranvier.data.wording import printable
 from ranvier.explaining import explain
+from ranvier.network import Network
 from ranvier.report.causes import STEPS
 from ranvier.report.charts import charts
 from ranvier.report.page import Page, Topic
+from ranvier.report.sampling import affordable, products_of
 
-_A_FIGURE, _FIGURES = 3, 2
+_A_FIGURE, _MOST_FIGURES, _PRODUCTS = 3, 2, 1e9
 
 
-def surest(answers: Classified) -> Indices:
+def surest(answers: Classified, network: Network) -> Indices:
     """A few rows, with the right and sure answers first, taken from each class in turn."""
+    figures = affordable(_PRODUCTS, products_of(network), 1, _MOST_FIGURES)
     sureness = answers.probabilities.max(axis=1) + (answers.chosen == answers.truth)
     order = np.lexsort([-sureness, answers.chosen])
     ranks = np.arange(len(order)) - answers.chosen[order].searchsorted(answers.chosen[order])
-    return order[np.argsort(ranks, kind="stable")[: _A_FIGURE * _FIGURES]]
+    return order[np.argsort(ranks, kind="stable")[: _A_FIGURE * figures]]
 
 
 def add_saliency(page: Page, model: Any, x: Any, names: Sequence[str], shape: tuple[int, ...] | None = None) -> None:

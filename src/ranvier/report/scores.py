@@ -7,7 +7,7 @@ import numpy as np
 
 from ranvier import plot
 from ranvier.assessment import baselines
-from ranvier.assessment.answers import COVERAGE, Answers, Classified, Estimated
+from ranvier.assessment.answers import COVERAGE, Answers, Classified, Estimated, Floats
 from ranvier.assessment.metrics import ACCURACY, METRICS, Metric
 from ranvier.assessment.uncertainty import LEVEL, Sample, is_clearly_worse
 from ranvier.data.tables.targets import Target
@@ -49,8 +49,10 @@ def add_headline(page: Page, record: Record, chief: Metric, where: str, trivial:
     ]
 
 
-def add_scores(page: Page, record: Record, target: Target, chief: Metric, answers: Answers, where: str) -> None:
-    trivial = "always the commonest class" if target.classes else "always the mean"
+def add_scores(
+    page: Page, record: Record, target: Target, chief: Metric, answers: Answers, weights: Floats, where: str
+) -> None:
+    trivial = "always gives the same answer" if target.classes else "always gives the mean"
     add_headline(page, record, chief, where, trivial)
     metrics = [each for each in dict.fromkeys([chief, *METRICS[target.task]]) if each.name in record]
     parts = record.get("per_target", [record])
@@ -61,8 +63,13 @@ def add_scores(page: Page, record: Record, target: Target, chief: Metric, answer
     if len(parts) > _MOST_TARGETS:
         page.add(Topic.SCORE, f"These are the first {_MOST_TARGETS} of {len(parts):,} targets.")
     page.add(Topic.SCORE, Facts([(each.title, _MEANINGS[each.name]) for each in metrics]))
+    if answers.whole:
+        page.examined = "in the sample"
+        page.add(Topic.SCORE, f"The charts and mistakes are from a sample of {counted(len(weights), 'row')}.")
+    if is_weighted := bool(np.ptp(weights)):
+        page.add(Topic.SCORE, "Some rows count for more than others in the scores. In the charts, each counts once.")
     if isinstance(answers, Classified):
-        _add_classes(page, record, target, answers)
+        _add_classes(page, record, target, answers, is_weighted)
     else:
         _add_residuals(page, target.names, answers)
 
@@ -78,7 +85,7 @@ def add_contest(page: Page, chief: Metric, entrants: Mapping[str, Answers], samp
         behind, ahead = (rival, model) if is_ahead else (model, rival)
         figures = f"{chief.title}: {chief.written(ours)} against {chief.written(theirs)}."
         if ours == theirs or not is_clearly_worse(chief, behind, ahead, few, seed):
-            is_part = len(few.weights) < int(np.count_nonzero(sample.weights))
+            is_part = bool(model.whole) or len(few.weights) < int(np.count_nonzero(sample.weights))
             tested = f", judging by {counted(len(few.weights), 'case')} drawn at random" * is_part
             text = f"The model is not clearly better or worse than the {name}{tested}. {figures}"
             page.find(text, tone="doubt" if prefix == "baseline_" else "plain")
@@ -94,7 +101,7 @@ def _comparison(record: Record, metrics: Sequence[Metric]) -> Grid:
     return Grid([record.get("target", ""), *map(_ENTRANTS.__getitem__, prefixes)], rows, range(1, len(prefixes) + 1))
 
 
-def _add_classes(page: Page, record: Record, target: Target, answers: Classified) -> None:
+def _add_classes(page: Page, record: Record, target: Target, answers: Classified, is_weighted: bool) -> None:
     if unknown := record.get("unknown_labels"):
         page.doubt(f"Some labels are unknown to the model, and count as wrong answers: {listed(unknown)}.")
     if per_class := record.get("per_class"):
@@ -103,19 +110,14 @@ def _add_classes(page: Page, record: Record, target: Target, answers: Classified
     names = [printable(str(label)) for label in target.classes]
     truth, positive = answers.truth[rows], None if answers.positive is None else names[answers.positive]
     part = f", of {counted(len(rows), 'case')} drawn at random" * (len(rows) < len(answers.truth))
-    if (truth != UNKNOWN).any():
-        confusion = plot.confusion_matrix(truth, answers.chosen[rows], classes=names)
+    if (truth == UNKNOWN).all():
+        return
+    confusion = plot.confusion_matrix(truth, answers.chosen[rows], classes=names)
+    figures = [(confusion, f"Which classes are taken for which{part}. Right answers lie on the diagonal.")]
+    if not is_weighted:  # or shares of rows would not be what the probabilities stand for
         calibration = plot.calibration(truth, answers.probabilities[rows], classes=names, positive=positive)
-        page.add(
-            Topic.SCORE,
-            *charts(
-                (confusion, f"Which classes are taken for which{part}. Right answers lie on the diagonal."),
-                (
-                    calibration,
-                    "Whether its probabilities can be taken at their word. They can if near the dashed line.",
-                ),
-            ),
-        )
+        figures.append((calibration, "Its probabilities can be taken at their word if they lie near the dashed line."))
+    page.add(Topic.SCORE, *charts(*figures))
 
 
 def _class_grid(per_class: Sequence[Record], positive: object) -> Grid:

@@ -36,8 +36,6 @@ def add_trial(
 def add_table(page: Page, examiner: Examiner, tried: Tried, answers: Answers) -> None:
     """`answers` are for all of the rows, in turn."""
     weights = np.concatenate([cases.sample.weights for _, cases in tried])
-    if (weights != 1).any():
-        page.add(Topic.SCORE, "The scores weigh each row as its column of weights says. The charts count each once.")
     target, (model, cases) = examiner.target, tried[0]
     ranked = add_columns_that_matter(page, target, tried)
     if wordy := next((name for name in ranked if name in model.encoder_.text_columns), None):
