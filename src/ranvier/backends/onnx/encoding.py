@@ -64,7 +64,7 @@ class _Encoder:
                 operands = [names[operand][0] for operand in tensor.operands]
                 nodes.append(helper.make_node(tensor.kind, operands, names[tensor], **attributes))
         nodes += [helper.make_node("Identity", names[tensor], [declared.name]) for tensor, declared in outputs]
-        return helper.make_graph(nodes, title, *([declared for _, declared in each] for each in (inputs, outputs)))
+        return helper.make_graph(nodes, title, [each for _, each in inputs], [each for _, each in outputs])
 
     def _constant(self, array: np.ndarray[Any, Any]) -> str:
         key = array.dtype, array.shape, array.tobytes()

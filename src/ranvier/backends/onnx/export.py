@@ -15,7 +15,7 @@ from ranvier.backends.onnx.tensors import TEXT, Tensor, placeholder
 from ranvier.files import PathLike, write_atomically
 
 BATCH, STEPS = "batch", "steps"
-_WIDTH = 110
+_WIDTH, _MOST_LISTED = 110, 100
 
 
 class Port(NamedTuple):
@@ -80,6 +80,8 @@ class Export:
 
 
 def _listing(ports: Sequence[Port]) -> list[str]:
+    if len(ports) > _MOST_LISTED:
+        return [*_listing(ports[:_MOST_LISTED]), f"  and {len(ports) - _MOST_LISTED:,} more, which the metadata lists"]
     forms = [f"{port.type}[{', '.join(map(str, port.shape))}]" for port in ports]
     name_width, form_width = (max(map(len, each)) for each in ([port.name for port in ports], forms))
     return [

@@ -130,6 +130,10 @@ class _Lowering:
         return self._weights[node.name]
 
     @_lower.register
+    def _position(self, node: nodes.Position) -> Value:
+        return self._spread(node, np.arange(node.shape[-1], dtype=np.float32))
+
+    @_lower.register
     def _map(self, node: nodes.Map) -> Value:
         arguments = [self._beside(node, operand) for operand in node.operands]
         (value,) = emit(node.formula, arguments, node in self._may_be_missing)
@@ -169,7 +173,7 @@ class _Lowering:
         found, axis = self._tensor(table).take(self._indices(ids, table.shape[0])), len(node.shape)
         return _stored(node, found.squeeze(axis) if ids.shape[-1:] in ((), (1,)) else found.sum(axis))
 
-    def _slide(self, node: nodes.Windowed, kind: str, *weights: Tensor, **attributes: int) -> Tensor:
+    def _slide(self, node: nodes.Windowed, kind: str, *weights: Tensor, **attributes: Any) -> Tensor:
         source, window = node.operands[0], node.window
         x = self._cleared(source, self._tensor(source))
         after = [max(end - side, 0) for end, side in zip(window.reach(node.grid), source.grid, strict=True)]

@@ -130,7 +130,8 @@ def _length_of(column: TextColumn, names: Names) -> str:
 
 
 def column_inputs(encoder: ColumnEncoder, table: Table, names: Names) -> Inputs:
-    cells, feed = encoder.matched(table), {}
+    cells = encoder.matched(table)
+    feed: Inputs = {}
     for column in encoder.used:
         name = names.of(column.name)
         if isinstance(column, NumberColumn):

@@ -44,11 +44,12 @@ def write_forecaster(export: Export, model: Forecaster, *, coverage: float = int
     export.leave(
         f"Give a row for each series, with a place for each step: the data come in {model.timeline_}. End at the last "
         f"step before the forecast, and give at least {lookback:,}. Earlier ones serve only to fill gaps, and to scale "
-        "a series that training did not have. Pad a short series at its start, as steps with no reading."
+        "a series that training did not have. Pad a short series at its start, as steps with no reading. "
+        "Every row gets a forecast, whereas predict leaves out a series with no recent value."
     )
     export.details |= {"targets": [*layout.targets], "lookback": lookback, "horizon": horizon}
     raw = stack([names.input(export, name, columns.NUMBER, shape=(STEPS,)) for name in layout.targets], 2)
-    raw = columns.without_codes(raw, layout.missing)
+    raw = columns.without_codes(where(abs(raw) < math.inf, raw, np.nan), layout.missing)
     before, after, _ = neighbours(raw)
     filled, gaps = first_known(before, after), raw.is_nan().astype(np.float64)
     centre, change = _scales(export, model, raw, filled)
@@ -150,10 +151,11 @@ def history_inputs(model: Forecaster, history: Any, future: Any = None) -> Input
     kept, origin = ahead.windows.series[ahead.places], int(ahead.windows.steps[ahead.places[0]])
     past = past.take(np.isin(past.series, kept))
     steps = np.arange(min(past.steps.min(), origin - lookback + 1), origin + 1)
-    feed = {
-        names.of(name): np.array([past.labels[series][at] for series in kept], TEXT)
-        for at, name in enumerate(layout.series)
-    }
+    feed: Inputs = {}
+    for at, name in enumerate(layout.series):
+        as_trained = {key_of(label)[at]: label[at] for label in coding.labels}
+        labels = (past.labels[series] for series in kept)
+        feed[names.of(name)] = np.array([as_trained.get(key_of(label)[at], label[at]) for label in labels], TEXT)
 
     def lay_out(readings: Readings, values: Inputs, width: int) -> None:
         chosen = readings.steps < steps[0] + width

@@ -66,7 +66,7 @@ def add_amounts(export: Export, values: list[Tensor], shape: tuple[int, ...], co
 def _error(errors: Errors, predictions: Tensor, level: float) -> Tensor:
     """`errors.at`, as a sum of ramps from each band's centre to the next."""
     by_band = [Errors(errors.centres[:1], band[None]).at(np.zeros(1), level)[0] for band in errors.quantiles]
-    total = predictions * 0 + by_band[0]
+    total: Tensor = predictions * 0 + by_band[0]
     for (start, end), (before, after) in zip(pairwise(errors.centres), pairwise(by_band), strict=True):
         ramp = ((predictions - start) / (end - start)).clip(0, 1) if end > start else predictions >= end
         total += ramp.astype(np.float64) * (after - before)

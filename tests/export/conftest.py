@@ -1,0 +1,3 @@
+from cli.conftest import ranvier
+
+__all__ = ["ranvier"]
