@@ -86,7 +86,7 @@ def test_attributions_add_up_to_the_change_in_output_row_by_row(name):
     np.testing.assert_array_equal(found.target, chances.argmax(axis=1))
     assert_close(found.output, chances.max(axis=1))
     if name != "ids":
-        zeros = [0 * row for row in x] if name == "ragged" else 0 * x
+        zeros = [0 * row for row in x] if name == "ragged" else 0 * x + network.weights.get("rescale_1.offset", 0)
         assert_close(found.base, network.predict(zeros)[np.arange(len(x)), found.target])
     assert [np.shape(row) for row in found.values] == [np.shape(row) for row in x]
     np.testing.assert_allclose(sums(found), found.output - found.base, rtol=0.01, atol=1e-6)

@@ -14,6 +14,7 @@ from ranvier.data.tables import frames
 from ranvier.data.tables.features import CategoryColumn, DateColumn, TextColumn
 from ranvier.data.tables.parsing import DATES, NUMBERS, Cells
 from ranvier.data.tables.table import Table
+from ranvier.data.tables.words import name_key
 from ranvier.explaining.results import Dependence
 from ranvier.explaining.tabular import Encoded, OfEnsemble, tabular, thinned
 from ranvier.network.values import as_numbers, refuse_not_finite
@@ -41,7 +42,8 @@ def partial_dependence(
     generator = np.random.default_rng(checks.whole("random_state", random_state, least=0))
     names, rows = reader.names, reader.read(X)
     if isinstance(column, str):
-        number = names.index(checks.one_of("column", column, names))
+        alike = [name for name in names if name_key(name) == name_key(column)]
+        number = names.index(alike[0] if len(alike) == 1 else checks.one_of("column", column, names))
     else:
         number = checks.whole("column", column, 0, len(names) - 1)
     name = names[number]

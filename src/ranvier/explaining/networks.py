@@ -13,6 +13,7 @@ from ranvier.explaining.aims import Request
 from ranvier.explaining.attribution import attribute
 from ranvier.explaining.path import Readout, like
 from ranvier.explaining.results import Explanation
+from ranvier.layers import Augment, Rescale
 from ranvier.network import Network
 from ranvier.network.examples import features
 from ranvier.network.values import is_listed, refuse_not_finite
@@ -21,7 +22,8 @@ from ranvier.ragged import Rows, Sequences, values_of
 
 def explain_network(network: Network, X: Any, request: Request) -> Explanation:
     x, width = features(network.model, X), network.output_shape[-1]
-    baseline = None if request.baseline is None else _baseline(network, request.baseline, x)
+    baseline, usual = _usual_baseline(network, x)
+    baseline = baseline if request.baseline is None else _baseline(network, request.baseline, x)
     predicted = network.predict(x, threads=request.effort.threads)
     outputs, link = at_the_end(predicted), link_of(network)
     if link == "softmax":
@@ -33,7 +35,6 @@ def explain_network(network: Network, X: Any, request: Request) -> Explanation:
     values, inputs = (list(rows) if is_ragged else np.asarray(rows) for rows in (found.values, x))
     if not is_ragged and not is_listed(X):  # an axis of one feature may have been left out
         values, inputs = values.reshape(np.shape(X)), inputs.reshape(np.shape(X))
-    usual = "zeros, after the first layer" if network.model.scope.entrances else "zeros"
     return found.explanation(
         "array",
         values,
@@ -73,11 +74,23 @@ def direction_for(predicted: Rows, numbers: Indices) -> Rows:
     return like(predicted, direction)
 
 
+def _usual_baseline(network: Network, x: Rows) -> tuple[Rows | None, str]:
+    """Raw values may lie far from 0. A network that scales them itself knows their centre."""
+    name, first = next((each for each in network.layers.items() if not isinstance(each[1], Augment)), ("", None))
+    if isinstance(first, Rescale):
+        return _filled(x, network.weights[f"{name}.offset"]), "the centre to which the network scales its inputs"
+    return None, "zeros, after the first layer" if network.model.scope.entrances else "zeros"
+
+
+def _filled(x: Rows, values: Any) -> Rows:
+    filled = np.broadcast_to(values, values_of(x).shape)
+    return x.with_values(filled) if isinstance(x, Sequences) else filled
+
+
 def _baseline(network: Network, given: Any, x: Rows) -> Rows:
     """A number, one row, or a row for each."""
     if isinstance(given, Real):
-        filled = np.broadcast_to(np.float64(given), values_of(x).shape)
-        given = x.with_values(filled) if isinstance(x, Sequences) else filled
+        given = _filled(x, float(given))
     elif not network.model.ragged and network.input_shape in (np.shape(given), (*np.shape(given), 1)):
         given = np.asarray(given)[None]
     baseline = features(network.model, given, "baseline")

@@ -63,10 +63,19 @@ class Explanation:
     def __len__(self) -> int:
         return len(self.output)
 
+    def label(self, row: int) -> str:
+        return f"Row {row}" if self.labels is None else self.labels[row]
+
     @cached_property
     def residual(self) -> Floats:
         """The part of each row's change in output that the attributions miss."""
-        return self.output - self.base - np.array([np.sum(row, dtype=np.float64) for row in self.values])
+        return np.asarray(self.output - self.base - self._summed(1)[:, 0])
+
+    def _summed(self, width: int) -> Floats:
+        """Each row's values, added up in as many columns."""
+        if isinstance(self.values, np.ndarray):
+            return np.asarray(self.values.reshape(len(self), -1, width).sum(axis=1, dtype=np.float64))
+        return np.array([row.reshape(-1, width).sum(axis=0, dtype=np.float64) for row in self.values])
 
     def parts(self, row: int) -> list[Reason]:
         """The row's attributions in order, gathered into parts that have names. They add up as `values[row]` does."""
@@ -105,8 +114,7 @@ class Explanation:
         """The mean size over the rows of each column's, word's or part's attribution, largest first."""
         sizes: defaultdict[str, float] = defaultdict(float)
         if self.names:
-            rows = (np.reshape(row, (-1, len(self.names))).sum(axis=0, dtype=np.float64) for row in self.values)
-            sizes.update(zip(self.names, sum(map(abs, rows), np.zeros(len(self.names))).tolist(), strict=True))
+            sizes.update(zip(self.names, abs(self._summed(len(self.names))).sum(axis=0).tolist(), strict=True))
         else:
             for row in range(len(self)):
                 for name, _, value in self.parts(row):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ranvier.data.tables.table import Column, Text
+from ranvier.data.tables.table import Column, Text, Typed
 from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
 from ranvier.explaining import aims
 from ranvier.explaining.aims import Request
@@ -73,12 +73,16 @@ def explain_perceptron(model: Perceptron, X: Any, request: Request) -> Explanati
     )
 
 
-def _cells(rows: Encoded, names: tuple[str, ...]) -> NDArray[np.object_]:
-    """None for a column that is absent, as one that the model does not use may be."""
+def _cells(rows: Encoded, names: tuple[str, ...]) -> NDArray[Any]:
+    """Floats if that is all there is. Otherwise objects, with None for a column that is unused and absent."""
+    columns = [rows.columns.get(name) for name in names]
+    floats = [each.values for each in columns if isinstance(each, Typed) and each.absent is None]
+    if len(floats) == len(names) and all(each.dtype.kind == "f" for each in floats):
+        return np.column_stack(floats)
     cells = np.full((len(rows.x), len(names)), None)
-    for number, name in enumerate(names):
-        if name in rows.columns:
-            cells[:, number] = _objects(rows.columns[name])
+    for number, column in enumerate(columns):
+        if column:
+            cells[:, number] = _objects(column)
     return cells
 
 

@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ranvier import checks
 from ranvier.data.rows import Indices
+from ranvier.data.tables import cells
 from ranvier.data.tables.frames import as_table
-from ranvier.data.tables.table import Column
+from ranvier.data.tables.table import Column, Table
 from ranvier.data.tables.words import name_key
+from ranvier.data.wording import counted, listed
 from ranvier.estimators import Perceptron, TableClassifier, TableRegressor
 from ranvier.estimators.base import cores_for
 from ranvier.explaining.networks import link_of
@@ -95,8 +97,23 @@ class OfPerceptron(Tabular):
             self.slopes, self.levels = (np.concatenate([-each, each]) for each in (self.slopes, self.levels))
 
     def read(self, X: Any) -> Encoded:
+        if isinstance(X, Table):
+            return Encoded(self._numbers(X), {})
         x = validate_data(self.model, X, reset=False, accept_sparse="csr", dtype=np.float64)
         return Encoded(x.toarray() if hasattr(x, "toarray") else x, {})
+
+    def _numbers(self, table: Table) -> Floats:
+        names = [*table.columns]
+        if table.has_names and hasattr(self.model, "feature_names_in_"):
+            names = [cells.find_column(table, name, "the model") for name in self.names]
+        if len(names) != len(self.names):
+            raise ValueError(f"The model takes {counted(len(self.names), 'column')}, not {listed(names)}.")
+        x = np.column_stack([cells.numbers(table, name) for name in names])
+        for row, column in np.argwhere(~np.isfinite(x))[:1]:
+            raise ValueError(
+                f"A perceptron needs a number in {names[column]!r}, in row {table.row_numbers[row]:,} too."
+            )
+        return x
 
     def predict(self, x: NDArray[Any]) -> Floats:
         return np.asarray(x @ self.slopes.T + self.levels)

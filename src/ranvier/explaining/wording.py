@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ranvier.data.tables.values import plain, spelled
-from ranvier.data.wording import counted
+from ranvier.data.wording import counted, printable
 
 if TYPE_CHECKING:
     from ranvier.explaining.results import Dependence, Explanation, Importance
@@ -48,32 +48,33 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _bars(sizes: Mapping[str, float], quantity: str, most: int) -> list[str]:
-    top = dict(islice(sizes.items(), most))
-    lines, largest = _aligned([(_shown(name), amount(size, quantity)) for name, size in top.items()]), max(top.values())
+    top = dict(islice(((name, size) for name, size in sizes.items() if size), most))
+    lines = _aligned([(_shown(name), amount(size, quantity)) for name, size in top.items()])
+    largest, rest = max(top.values(), default=0), [size for name, size in sizes.items() if name not in top]
     bars = ("#" * round(_BAR * size / largest) if size > 0 else "" for size in top.values())
-    more = [f"  and {len(sizes) - most:,} more"] * (len(sizes) > most)
+    more = [f"  and {len(rest):,} more{'' if any(rest) else ', with no effect'}"] * bool(rest)
     return [*(f"{line}  {bar}".rstrip() for line, bar in zip(lines, bars, strict=True)), *more]
 
 
 def _of_row(explanation: Explanation, row: int, count: int) -> list[str]:
     quantity, output, base = explanation.quantity, explanation.output[row], explanation.base[row]
-    label = f"Row {row}" if explanation.labels is None else explanation.labels[row]
     answer = "" if explanation.answers is None else f" is predicted {plain(explanation.answers[row])!r}"
     reasons = explanation.reasons(row, count)
     lines = [(_shown(f"{name} = {held}" if held else name), value) for name, held, value in reasons]
     if len(explanation.reasons(row, count + 1)) > count:
         lines.append(("all the rest", output - base - explanation.residual[row] - sum(each.value for each in reasons)))
     return [
-        f"{label if label.isprintable() else repr(label)}{answer}. The {subject(quantity, explanation.target[row])} is "
+        f"{printable(explanation.label(row))}{answer}. The {subject(quantity, explanation.target[row])} is "
         f"{amount(output, quantity)}, against {amount(base, quantity)} at the baseline.",
         *_aligned([(name, amount(value, quantity, "+")) for name, value in lines]),
     ]
 
 
 def of_explanation(explanation: Explanation, rows: Iterable[int] | None = None, count: int | None = None) -> str:
-    total, paragraphs = len(explanation), []
-    if (total > 1 or explanation.kind == "forecast") and (sizes := explanation.importance()):
-        title = f"What matters most in {counted(total, 'row')}, by its mean effect on the {explanation.quantity}:"
+    total, kind, paragraphs = len(explanation), explanation.kind, []
+    if (total > 1 or kind == "forecast") and (sizes := explanation.importance()):
+        every = counted(total, {"table": "row", "array": "row", "characters": "text"}.get(kind, kind))
+        title = f"What matters most in {every}, by its mean effect on the {explanation.quantity}:"
         paragraphs.append([title, *_bars(sizes, explanation.quantity, count or MOST_NAMES)])
     shown = range(min(total, USUAL_ROWS)) if rows is None else rows
     paragraphs += [_of_row(explanation, row, count or USUAL_REASONS) for row in shown]
@@ -95,7 +96,7 @@ def of_importance(importance: Importance, count: int | None = None) -> str:
 
 def of_dependence(dependence: Dependence) -> str:
     quantity, targets = dependence.quantity, dependence.targets[:_MOST_TARGETS]
-    head = [dependence.column, *(quantity if each is None else str(each) for each in targets)]
+    head = [dependence.column, *(subject(quantity, each) if len(targets) == 1 else str(each) for each in targets)]
     rows = [
         [cell(value), *(amount(mean, quantity) for mean in means[:_MOST_TARGETS])]
         for value, means in zip(dependence.grid, dependence.values, strict=True)

@@ -1,0 +1,1 @@
+"""What `explain` reads, works out and writes."""
