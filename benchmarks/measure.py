@@ -26,6 +26,10 @@ def seconds(call: libraries.Call) -> float:
 
 def step(library: str, workload: Workload, **options: int) -> float:
     """The time of a training step in the best epoch, after a first one that compiles."""
+    if library == libraries.THROUGH_JAX:
+        from benchmarks.libraries.through_jax import epoch_seconds
+
+        return min(epoch_seconds(workload, REPEATS)) / workload.steps
     epoch = libraries.trainer(library, workload, *workload.data(), **options)
     epoch()
     return min(seconds(epoch) for _ in range(REPEATS)) / workload.steps
@@ -59,7 +63,7 @@ def main() -> None:
         argument_default=argparse.SUPPRESS,
     )
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("library", choices=libraries.TRAINERS | libraries.PREDICTORS)
+    parser.add_argument("library", choices=[*libraries.TRAINERS | libraries.PREDICTORS, libraries.THROUGH_JAX])
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--threads", type=int, help="force the count, for Ranvier's training or onnxruntime")
     parser.add_argument("--rows", type=int, help="rows to predict in one call (default: 1)")

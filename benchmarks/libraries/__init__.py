@@ -10,6 +10,7 @@ from typing import Any
 Call = Callable[[], object]  # the work that is timed: an epoch, or a prediction
 
 RANVIER = "ranvier"
+THROUGH_JAX = "ranvier-jax"  # only the time of a step is measured
 PACKED = "torch-packed"  # only for sequences of mixed lengths
 
 # name: (module, options for its `trainer`)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Hashable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Self
+from weakref import WeakValueDictionary
 
 import jax
 import numpy as np
@@ -38,7 +39,7 @@ class Company:
     def __init__(self, processors: Processors, members: int) -> None:
         self.seats = [_Seat(processors, self, number, members) for number in range(members)]
         self.lock = threading.Lock()
-        self.shared: dict[Hashable, tuple[NDArray[Any], Whole]] = {}
+        self.shared: WeakValueDictionary[Hashable, Whole] = WeakValueDictionary()
         self._present = 0
         self._requests: dict[int, _Request] = {}
 
@@ -62,7 +63,7 @@ class Company:
         self._requests = {}
         for requests in alike.values():
             steps, call, _ = next(iter(requests.values()))
-            idle = call._replace(count=np.int32(0))
+            idle = call._replace(count=np.uint32(0))
             try:
                 results = steps([requests[seat].call if seat in requests else idle for seat in range(len(self.seats))])
             except Exception as error:
@@ -87,12 +88,11 @@ class _Seat(Device):
         super().__exit__(*details)
 
     def whole(self, array: NDArray[Any], is_checked: bool) -> Whole:
-        """One copy of an array that several members train on. It is held, so that no other can take its address."""
+        """One copy of an array that several members train on."""
         key, shared = (array.ctypes.data, array.shape, array.strides, array.dtype, is_checked), self._company.shared
         with self._company.lock:
-            if key not in shared:
-                shared[key] = array, super().whole(array, is_checked)
-            return shared[key][1]
+            shared[key] = found = shared.get(key) or super().whole(array, is_checked)
+        return found
 
     def take(self, steps: Steps, call: Call) -> Result:
         return self._company.take(self._number, steps, call)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from time import perf_counter
@@ -25,6 +27,7 @@ Stores = list[Values]
 _PROGRAMS_KEPT = 32
 # On a GPU, XLA would add with atomic instructions and pick its kernels by timing them, so no run would repeat.
 _OPTIONS = {"xla_gpu_deterministic_ops": True}
+_exchanging = threading.Lock()  # or two processors could start two programs in opposite orders, and wait for ever
 
 
 def _sharding(processors: Processors, *axes: str) -> NamedSharding:
@@ -87,16 +90,15 @@ def _stacked(trees: Sequence[Any]) -> Any:
 
 
 def _member(tree: Any, number: Array | int) -> Any:
-    return jax.tree.map(lambda leaf: leaf[number], tree)
+    return jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, number, keepdims=False), tree)
 
 
 class Steps:
     """Training for `members` networks at once. The number of steps is a value, so one compilation serves all."""
 
-    def __init__(self, source: Source, processors: Processors, members: int, batch_size: int, length: int) -> None:
-        """Ragged sequences are padded to `length`."""
-        self._source, self._processors, self.length = source, processors, length
-        self.width = -(-batch_size // len(processors)) * len(processors)
+    def __init__(self, source: Source, processors: Processors, members: int, width: int, length: int) -> None:
+        """A batch is padded to `width` rows, and a ragged sequence to `length` steps."""
+        self._source, self._processors, self.width, self.length = source, processors, width, length
         self._seconds: float | None = None  # for a step
         # Members' weights are copied when they are stacked. A lone network's are overwritten in place.
         self._function = jax.jit(
@@ -113,12 +115,14 @@ class Steps:
 
     def __call__(self, calls: Sequence[Call]) -> list[tuple[Stores, list[NDArray[np.float32]]]]:
         """Each member's new variables, and its outputs for every step. It waits for the device once."""
-        started = perf_counter()
-        stores, outputs = self._function([call.stores for call in calls], [call._replace(stores=[]) for call in calls])
-        outputs = jax.device_get(outputs)
-        self._seconds = (perf_counter() - started) / max(call.count for call in calls)
+        arguments = [call.stores for call in calls], [call._replace(stores=[]) for call in calls]
+        with _exchanging if len(self._processors) > 1 else nullcontext():
+            started = perf_counter()
+            stores, outputs = self._function(*arguments)
+            outputs = np.asarray(outputs)
+        self._seconds = (perf_counter() - started) / max(int(call.count) for call in calls)
         return [
-            (own, [output[: call.count] for output in _member(outputs, number)])
+            (own, list(outputs[: call.count, number].T))
             for number, (own, call) in enumerate(zip(stores, calls, strict=True))
         ]
 
@@ -127,34 +131,34 @@ class Steps:
         batch = call.data.rows(now.numbers, self.length)
         return lax.with_sharding_constraint(batch, by_rows(self._processors)), now
 
-    def _step(self, stores: Stores, batch: tuple[Values, Array | None], now: Schedule) -> tuple[Stores, list[Array]]:
+    def _step(self, stores: Stores, batch: tuple[Values, Array | None], now: Schedule) -> tuple[Stores, Array]:
         source = self._source
         settings = dict(zip(source.settings, now.settings, strict=True))
         keys = dict(zip(source.streams, now.keys, strict=True))
         outputs, new = lower(source.graph, _merged(stores), Batch(*batch, now.rows, settings, keys, source.weave))
-        return [{name: new[name] for name in store} for store in stores], outputs
+        return [{name: new[name] for name in store} for store in stores], jnp.stack(outputs)
 
     def _loop(self, step: Callable[[Array, Any], Any], stores: Any, calls: Sequence[Call]) -> Any:
-        """The last variables, and outputs of shape (members, steps, ...)."""
+        """The last variables, and a table of shape (steps, members, outputs)."""
 
-        def turn(number: Array, carried: tuple[Any, list[Array]]) -> tuple[Any, list[Array]]:
+        def turn(number: Array, carried: tuple[Any, Array]) -> tuple[Any, Array]:
             stores, outputs = step(number, carried[0])
-            return stores, [table.at[:, number].set(new) for table, new in zip(carried[1], outputs, strict=True)]
+            return stores, lax.dynamic_update_index_in_dim(carried[1], outputs.reshape(table.shape[1:]), number, 0)
 
-        size = len(calls), len(calls[0].schedule.rows)
-        tables = [jnp.zeros((*size, *node.shape), jnp.float32) for node in self._source.graph.outputs.values()]
-        return lax.fori_loop(0, jnp.stack([call.count for call in calls]).max(), turn, (stores, tables))
+        table = jnp.zeros((len(calls[0].schedule.rows), len(calls), len(self._source.graph.outputs)), jnp.float32)
+        # Counted without a sign, since JAX spends a kernel on each index that might be negative.
+        return lax.fori_loop(np.uint32(0), jnp.stack([call.count for call in calls]).max(), turn, (stores, table))
 
-    def _alone(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], list[Array]]:
+    def _alone(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], Array]:
         last, outputs = self._loop(lambda number, old: self._step(old, *self._read(calls[0], number)), stores[0], calls)
         return [last], outputs
 
-    def _together(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], list[Array]]:
-        def if_wanted(is_wanted: Array, old: Stores, *given: Any) -> tuple[Stores, list[Array]]:
+    def _together(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], Array]:
+        def if_wanted(is_wanted: Array, old: Stores, *given: Any) -> tuple[Stores, Array]:
             new, outputs = self._step(old, *given)
             return jax.tree.map(lambda new, old: jnp.where(is_wanted, new, old), new, old), outputs
 
-        def step(number: Array, old: Stores) -> tuple[Stores, list[Array]]:
+        def step(number: Array, old: Stores) -> tuple[Stores, Array]:
             wanted = number < jnp.stack([call.count for call in calls])
             return jax.vmap(if_wanted)(wanted, old, *_stacked([self._read(call, number) for call in calls]))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self, TypeVar
@@ -24,7 +23,6 @@ from ranvier.backends.native.arguments import Arrays
 
 T = TypeVar("T")
 _SHARE_FOR_DATA = 0.25  # of the free memory
-_SETS_KEPT = 3  # the training rows, the validation rows, and the training rows again as they are scored
 
 
 def processors(platform: str | None) -> Processors:
@@ -75,10 +73,10 @@ class Device:
     def __init__(self, processors: Processors) -> None:
         self.processors = processors
         self._changed: WeakSet[Store] = WeakSet()
-        self._kept: deque[tuple[Arrays, Hashable, Any]] | None = None
+        self._kept: dict[Hashable, tuple[Arrays, Any]] | None = None
 
     def __enter__(self) -> Self:
-        self._kept = deque(maxlen=_SETS_KEPT)
+        self._kept = {}
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -100,15 +98,13 @@ class Device:
         self._changed.add(store)
 
     def keep(self, arrays: Arrays, form: Hashable, size: int, send: Callable[[], T]) -> T | None:
-        """What `send` gives, once for these arrays in this form; or None if that many bytes are better not kept."""
+        """What `send` gives, kept until other arrays take this form; or None if `size` bytes are better not kept."""
         if self._kept is None:
             return None
-        for entry in self._kept:
-            if entry[0] is arrays and entry[1] == form:
-                return entry[2]  # type: ignore[no-any-return]
-        sent = send() if size <= _SHARE_FOR_DATA * self._free_bytes() else None
-        self._kept.append((arrays, form, sent))
-        return sent
+        if form not in self._kept or self._kept[form][0] is not arrays:
+            self._kept.pop(form, None)  # first, to make room
+            self._kept[form] = arrays, send() if size <= _SHARE_FOR_DATA * self._free_bytes() else None
+        return self._kept[form][1]  # type: ignore[no-any-return]
 
     def _free_bytes(self) -> int:
         """Data passes through a copy in main memory."""
@@ -119,7 +115,7 @@ class Device:
     def whole(self, array: NDArray[Any], is_checked: bool) -> feeding.Whole:
         """On every processor, since any of them may need any row."""
         padded, faults = feeding.whole(array, is_checked)
-        return feeding.Whole(jax.device_put(padded, everywhere(self.processors)), faults)
+        return feeding.Whole(array, jax.device_put(padded, everywhere(self.processors)), faults)
 
     def spread(self, block: feeding.Data) -> feeding.Data:
         sent: feeding.Data = jax.device_put(block, by_rows(self.processors))

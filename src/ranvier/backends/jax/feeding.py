@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -45,9 +46,11 @@ class Data(NamedTuple):
         return found, lengths
 
 
-class Whole(NamedTuple):
+@dataclass(frozen=True)
+class Whole:
     """An array on the device."""
 
+    origin: NDArray[Any]  # held, so that no other array can take its address
     array: Array
     faults: Flags | None  # its rows that are not finite, if there are any
 
@@ -88,7 +91,7 @@ def _faults(array: NDArray[Any]) -> Flags | None:
 
 
 def whole(array: NDArray[Any], is_checked: bool) -> tuple[NDArray[Any], Flags | None]:
-    copy = padded(array, rounded_up(max(len(array), _FEWEST_ROWS), 3))
+    copy = padded(array, rounded_up(max(len(array), _FEWEST_ROWS), 2))
     return copy, _faults(copy[: len(array)]) if is_checked else None
 
 

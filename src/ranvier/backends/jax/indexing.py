@@ -1,7 +1,7 @@
 """Nodes that go where an index says. Every index is clamped."""
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from ranvier.graph import Shape
 
@@ -18,7 +18,7 @@ def take(x: Array, positions: Array) -> Array:
 
 
 def put(x: Array, positions: Array, shape: Shape) -> Array:
-    return jnp.zeros(shape, jnp.float32).at[:, _indices(positions, shape[1])].add(x, mode=_CHECKED)
+    return scatter(positions[:, None], x.T, shape[::-1]).T
 
 
 def look_up(ids: Array, table: Array) -> Array:
@@ -26,7 +26,21 @@ def look_up(ids: Array, table: Array) -> Array:
 
 
 def scatter(ids: Array, x: Array, shape: Shape) -> Array:
-    return jnp.zeros(shape, jnp.float32).at[_indices(ids, shape[0])].add(x[..., None, :], mode=_CHECKED)
+    """By sorting the ids and adding up each run of equal ones.
+
+    On a GPU, XLA's own scatter either adds in no fixed order or, when told to repeat, may take one row at a time.
+    """
+    places, entries = jnp.arange(ids.size), jnp.arange(shape[0])
+    keys, order = lax.sort((_indices(ids, shape[0]).ravel(), places), num_keys=2)
+
+    def reach_further(level: Array, sums: Array) -> Array:
+        earlier = jnp.maximum(places - (1 << level), 0)
+        is_same = (places >= 1 << level) & (keys[earlier] == keys)
+        return sums + jnp.where(is_same[:, None], sums[earlier], 0)
+
+    sums = lax.fori_loop(0, (ids.size - 1).bit_length(), reach_further, x.reshape(-1, shape[1])[order // ids.shape[-1]])
+    ends = jnp.searchsorted(keys, entries, side="right") - 1
+    return jnp.where((keys[ends] == entries)[:, None], sums[ends], 0)
 
 
 def shift(x: Array, down: Array, right: Array, mirrored: Array) -> Array:

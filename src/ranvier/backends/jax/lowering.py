@@ -19,6 +19,7 @@ from ranvier.backends.jax import indexing, randomness, recurrence, windows
 from ranvier.backends.jax.operations import evaluate, multiply
 from ranvier.backends.native import Weave
 from ranvier.graph import (
+    Convolve,
     Cut,
     Form,
     Graph,
@@ -79,11 +80,15 @@ class _Step:
         self._size = len(next(iter(batch.inputs.values())))
         self._scans: dict[Node, dict[Scanned, Array]] = {}
         self.values: dict[Node, Array] = {}
+        # Slopes that go into a weight's gradient lose their padding as they are made, which spares XLA a second copy.
+        self._slopes = {node.operands[1] for node in self._nodes if _adds_up_rows(node)}
         for node in self._nodes:
             if isinstance(node, Scan):
                 self._scans[node] = self._scan(node)
-            else:
-                self.values[node] = self._compute(node)
+                continue
+            self.values[node] = self._compute(node)
+            if node in self._slopes:
+                self.values[node] = self._real(node)
 
     @cached_property
     def _steps(self) -> int:
@@ -136,9 +141,9 @@ class _Step:
             case Reduce(over="features", how=how):
                 return (given[0].sum(-1) if how == "sum" else given[0].max(-1)).reshape(shape)
             case Reduce(operands=(x,)):
-                return self._real(x).reshape(-1, *shape).sum(0)
-            case Product(form=Form.OUTER, operands=(x, slopes)):
-                return multiply(node.form, self._within_length(x), self._real(slopes))
+                return (given[0] if x in self._slopes else self._real(x)).reshape(-1, *shape).sum(0)
+            case Product(form=Form.OUTER, operands=(x, _)):
+                return multiply(node.form, self._within_length(x), given[1])
             case Product(form=form):
                 return multiply(form, *given)
             case Join():
@@ -151,12 +156,12 @@ class _Step:
                 return self._summarise(node)
             case Repeat():
                 return self._repeat(node, *given)
-            case Windowed(operands=(x, *others)):
-                values = [self._within_length(x), *map(self._within_length if node.batched else self._real, others)]
+            case Windowed(operands=(x, *_)):
+                values = [self._within_length(x), *given[1:]]
                 grid = shape[:1] if len(node.grid) == 1 else node.grid
                 return _turned(windows.slide(node, grid, *map(_turned, values, node.operands)), node)
-            case Scatter(operands=(_, slopes)):
-                return indexing.scatter(given[0], self._real(slopes), shape)
+            case Scatter():
+                return indexing.scatter(given[0], given[1], shape)
             case Put():
                 return indexing.put(given[0], given[1], shape)
         simple: dict[type, Callable[..., Array]] = {
@@ -194,6 +199,10 @@ class _Step:
     def _scan(self, node: Scan) -> dict[Scanned, Array]:
         wanted = [each for each in self._nodes if isinstance(each, Scanned) and each.operands[0] is node]
         return recurrence.scan(node, self.values, wanted, self._present)
+
+
+def _adds_up_rows(node: Node) -> bool:
+    return isinstance(node, Scatter) or (isinstance(node, Product | Convolve) and node.form is Form.OUTER)
 
 
 def _along_rows(value: Array, like: Node) -> Array:

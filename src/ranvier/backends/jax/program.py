@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ranvier.backends.jax import compiling, feeding, randomness
 from ranvier.backends.jax.compiling import Call, Schedule, Source, Steps
 from ranvier.backends.jax.device import Device, naming_full_memory
-from ranvier.backends.jax.feeding import Data, Flags, ragged_in, rounded_up
+from ranvier.backends.jax.feeding import Data, Flags, Whole, ragged_in, rounded_up
 from ranvier.backends.native import Crew, NotFiniteError, Store, empty_outputs, settings_table
 from ranvier.backends.native.arguments import Arrays
 from ranvier.ragged import Sequences, values_of
@@ -33,6 +33,7 @@ class _Block(NamedTuple):
 class _Resident(NamedTuple):
     data: Data
     faults: list[Flags]  # each marks rows that must not be trained on
+    wholes: Mapping[str, Whole]  # which others may share for as long as this is kept
 
 
 class Program:
@@ -100,16 +101,16 @@ class Program:
                 raise NotFiniteError
             data, numbers = resident.data, order[places]
         else:
-            data, numbers = feeding.block(source.inputs, inputs, order, most * batch_size, steps.length), places
+            data, numbers = feeding.block(source.inputs, inputs, order, most * steps.width, steps.length), places
         entries = (
-            numbers,
+            numbers.astype(np.uint32),
             np.minimum(len(order) - starts, batch_size),
             settings_table(source.settings, settings, len(order), batch_size),
             randomness.keys_for(seed, source.streams, first_step, count),
         )
         schedule = Schedule(*(feeding.padded(entry, most) for entry in entries))
         with naming_full_memory():
-            call = Call([device.values_of(store) for store in stores], data, schedule, np.int32(count))
+            call = Call([device.values_of(store) for store in stores], data, schedule, np.uint32(count))
             new, outputs = device.take(steps, call)
         for store, values in zip(stores, new, strict=True):
             device.update(store, values)
@@ -120,8 +121,9 @@ class Program:
 
     def _steps(self, inputs: Arrays, batch_size: int) -> Steps:
         device, ragged = self._device, ragged_in(inputs)
-        length = 0 if ragged is None else rounded_up(max(ragged.longest, _FEWEST), 4)
-        return compiling.steps_for(self._source, device.processors, device.members, batch_size, length)
+        length = 0 if ragged is None else rounded_up(max(ragged.longest, _FEWEST), 3)
+        width = rounded_up(-(-batch_size // len(device.processors)), 4) * len(device.processors)
+        return compiling.steps_for(self._source, device.processors, device.members, width, length)
 
     def _most_steps(self, inputs: Arrays, steps: Steps) -> int:
         rows = _MOST_ROWS_IN_A_CALL
@@ -139,17 +141,17 @@ class Program:
             return self._device.keep(inputs, frozenset(self._source.inputs), size, lambda: self._send(inputs))
 
     def _send(self, inputs: Arrays) -> _Resident:
-        device, arrays, starts, lengths, marks = self._device, {}, {}, None, []
-        for name, node in self._source.inputs.items():
-            rows = inputs[name]
-            arrays[name], faults = device.whole(values_of(rows), not node.may_be_missing)
-            if isinstance(rows, Sequences):
-                starts[name], lengths = (
-                    device.whole(each.astype(np.int32), False).array for each in (rows.starts, rows.lengths)
-                )
-            if faults is not None:
-                marks.append(rows.reaching(faults) if isinstance(rows, Sequences) else faults)
-        return _Resident(Data(arrays, starts, lengths), marks)
+        send, nodes = self._device.whole, self._source.inputs
+        wholes = {name: send(values_of(inputs[name]), not node.may_be_missing) for name, node in nodes.items()}
+        ragged = {name: rows for name in nodes if isinstance(rows := inputs[name], Sequences)}
+        starts = {name: send(rows.starts.astype(np.int32), False).array for name, rows in ragged.items()}
+        lengths = next((send(rows.lengths.astype(np.int32), False).array for rows in ragged.values()), None)
+        faults = [
+            ragged[name].reaching(whole.faults) if name in ragged else whole.faults
+            for name, whole in wholes.items()
+            if whole.faults is not None
+        ]
+        return _Resident(Data({name: whole.array for name, whole in wholes.items()}, starts, lengths), faults, wholes)
 
 
 def _power_of_two(count: int) -> int:

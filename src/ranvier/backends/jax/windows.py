@@ -1,15 +1,18 @@
 """Convolution and pooling, on maps that have their rows first."""
 
 import math
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from ranvier.backends.jax.operations import PRECISION
 from ranvier.graph import Convolve, Form, Pool, Shape, Window, Windowed
+
+_MOST_UNROLLED = 9  # pixels of a window, which are then compared in one pass
 
 
 def slide(node: Windowed, grid: Shape, first: Array, second: Array | None = None) -> Array:
@@ -22,13 +25,8 @@ def slide(node: Windowed, grid: Shape, first: Array, second: Array | None = None
     if node.form is Form.PLAIN:
         return _convolve(window, grid, first, second)
     if node.form is Form.OUTER:
-        return _transposed(partial(_convolve, window, second.shape[1:-1], first), node.shape, second)
-    return _transposed(lambda x: _convolve(window, first.shape[1:-1], x, second), shape, first)
-
-
-def _transposed(linear: Callable[[Array], Array], shape: Shape, result: Array) -> Array:
-    found: Array = jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, jnp.float32))(result)[0]
-    return found
+        return _weight_gradient(window, first, second)
+    return _input_gradient(window, grid, first, second)
 
 
 def _margins(window: Window, places: Shape, x: Array) -> list[tuple[int, int]]:
@@ -38,9 +36,29 @@ def _margins(window: Window, places: Shape, x: Array) -> list[tuple[int, int]]:
 
 
 def _convolve(window: Window, places: Shape, x: Array, weight: Array) -> Array:
-    axes = "HW"[-len(places) :]
-    layout, margins = (f"N{axes}C", f"{axes}IO", f"N{axes}C"), _margins(window, places, x)
-    return lax.conv_general_dilated(x, weight, window.stride, margins, dimension_numbers=layout, precision=PRECISION)
+    return _correlate(x, weight, window.stride, _margins(window, places, x))
+
+
+def _correlate(x: Array, weight: Array, stride: Shape, margins: list[tuple[int, int]], **dilation: Any) -> Array:
+    """Always in this layout. Within a loop on a CPU, XLA takes many times as long over those of JAX's gradients."""
+    axes = "HW"[-len(stride) :]
+    layout = f"N{axes}C", f"{axes}IO", f"N{axes}C"
+    return lax.conv_general_dilated(
+        x, weight, stride, margins, dimension_numbers=layout, precision=PRECISION, **dilation
+    )
+
+
+def _weight_gradient(window: Window, x: Array, slopes: Array) -> Array:
+    margins, ones = _margins(window, slopes.shape[1:-1], x), (1,) * len(window.size)
+    found = _correlate(x.swapaxes(0, -1), jnp.moveaxis(slopes, 0, -2), ones, margins, rhs_dilation=window.stride)
+    return jnp.moveaxis(found, 0, -2)
+
+
+def _input_gradient(window: Window, grid: Shape, slopes: Array, weight: Array) -> Array:
+    axes = zip(window.size, window.before, window.reach(slopes.shape[1:-1]), grid, strict=True)
+    margins = [(size - 1 - before, size - 1 + side - end) for size, before, end, side in axes]
+    mirrored = jnp.flip(weight.swapaxes(-1, -2), range(len(grid)))
+    return _correlate(slopes, mirrored, (1,) * len(grid), margins, lhs_dilation=window.stride)
 
 
 def _unfolded(window: Window, places: Shape, x: Array, outside: float = 0.0) -> Array:
@@ -79,7 +97,13 @@ def _pool(node: Pool, x: Array) -> Array:
     largest = pixels.max(axes)
     if node.how == "max":
         return largest
-    return jnp.where(pixels == jnp.expand_dims(largest, axes), _numbers(node.window), math.inf).min(axes)
+    if (count := math.prod(node.window.size)) > _MOST_UNROLLED:
+        return jnp.where(pixels == jnp.expand_dims(largest, axes), _numbers(node.window), math.inf).min(axes)
+    winners = jnp.full_like(largest, count - 1)
+    for number, place in reversed(list(enumerate(np.ndindex(node.window.size)))[:-1]):
+        pixel = pixels[(slice(None), *(index for at in place for index in (slice(None), at)))]
+        winners = jnp.where(pixel == largest, number, winners)
+    return winners
 
 
 def _unpool(window: Window, shape: Shape, slopes: Array, winners: Array | None) -> Array:
@@ -87,6 +111,8 @@ def _unpool(window: Window, shape: Shape, slopes: Array, winners: Array | None) 
     shares = jnp.expand_dims(slopes, axes)
     if winners is not None:
         shares = jnp.where(jnp.expand_dims(winners, axes) == _numbers(window), shares, 0)
-    unfold = partial(_unfolded, window, places)
-    unfolded = jax.eval_shape(unfold, jax.ShapeDtypeStruct(shape, jnp.float32))
-    return _transposed(unfold, shape, jnp.broadcast_to(shares, unfolded.shape))
+    unfold, result = partial(_unfolded, window, places), jax.ShapeDtypeStruct(shape, jnp.float32)
+    folded: Array = jax.linear_transpose(unfold, result)(
+        jnp.broadcast_to(shares, jax.eval_shape(unfold, result).shape)
+    )[0]
+    return folded
