@@ -8,6 +8,7 @@ import typer
 
 from ranvier.cli.demo import demo
 from ranvier.cli.evaluate import evaluate
+from ranvier.cli.explain import explain
 from ranvier.cli.export import export
 from ranvier.cli.forecast import forecast
 from ranvier.cli.generate import generate
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, forecast, generate, export, info, demo, playground):
+for command in (train, evaluate, predict, forecast, generate, explain, export, info, demo, playground):
     app.command()(command)
 
 
