@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks import markdown
-from benchmarks.libraries import PACKED, RANVIER, TRAINERS
+from benchmarks.libraries import PACKED, RANVIER, THROUGH_JAX, TRAINERS
 from benchmarks.markdown import MICROSECONDS, SECONDS
 from benchmarks.processes import CAN_PIN, KEEP_MEMORY, measure, startup
 from benchmarks.rounds import Entrant, Race
@@ -14,6 +14,7 @@ from benchmarks.workloads import CONVOLUTIONS, PREDICTED_IMAGES, RECURRENT, SHAP
 TRAINING_PEERS = [name for name in TRAINERS if name not in (RANVIER, PACKED)]
 SHAPE_PEERS = ["torch", "jax", "jax-scan", "jax-unroll"]
 CONVOLUTION_PEERS = ["torch", "torch-compile", "jax", "keras"]
+JAX_WORKLOADS = [*TRAINING, "lenet", "convnet", "rnn", "gru", "lstm", "lstm-wide"]
 MANY_ROWS = 10_000
 FORCED_THREADS = (1, 2, 8)
 
@@ -39,6 +40,15 @@ def step_races(workload: str, peers: Sequence[str]) -> list[Race]:
 
 def recurrent_races(workload: str, peers: Sequence[str]) -> list[Race]:
     return step_races(workload, [peer for peer in peers if peer != PACKED or WORKLOADS[workload].mixed])
+
+
+def jax_races(workload: str, peers: Sequence[str]) -> list[Race]:
+    """On a CPU, XLA's convolutions are several times slower inside a scan, so those peers would only waste time."""
+    step = partial(measure, "step", environment=KEEP_MEMORY)
+    entrants = [
+        Entrant(peer, partial(step, peer, workload)) for peer in peers if (peer == "jax") == (workload in CONVOLUTIONS)
+    ]
+    return [Race(workload, [Entrant(THROUGH_JAX, partial(step, THROUGH_JAX, workload))], entrants)]
 
 
 def step_layout(races: Sequence[Race]) -> list[str]:
@@ -117,6 +127,13 @@ TABLES = {
         RECURRENT,
         [*SHAPE_PEERS, PACKED],
         recurrent_races,
+        step_layout,
+    ),
+    "jax": Table(
+        'Microseconds per training step with device="jax", against hand-written JAX.',
+        JAX_WORKLOADS,
+        ["jax", "jax-scan", "jax-unroll"],
+        jax_races,
         step_layout,
     ),
     "startup": Table(
