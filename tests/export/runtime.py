@@ -46,6 +46,9 @@ def agree(actual, expected):
     assert actual.shape == np.shape(expected)
     if actual.dtype.kind == "f":
         np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-4, equal_nan=False)
+    elif actual.dtype == np.uint8:  # a pixel that lies halfway between two levels may round either way
+        np.testing.assert_allclose(actual.astype(int), expected, rtol=0, atol=1)
+        assert np.count_nonzero(actual != expected) <= 2
     else:
         assert actual.tolist() == np.asarray(expected).tolist()
 
