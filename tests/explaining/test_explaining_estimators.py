@@ -46,6 +46,18 @@ def test_pixels_that_equal_the_background_get_nothing(tmp_path):
         rv.explain(model, pixels, baseline=300)
 
 
+def test_colour_pictures_on_a_base():
+    pixels = np.random.default_rng(0).integers(256, size=(12, 4, 5, 3), dtype=np.uint8)
+    base = rv.Network([rv.Rescale(), rv.Conv2D(3, 2, "relu"), rv.GlobalAvgPool(), rv.Dense(1)], (4, 5, 3), "mse")
+    model = rv.ImageClassifier(base=base, augment=False, epochs=3).fit(
+        pixels, [*"abc"] * 4, validation=(pixels, [*"abc"] * 4)
+    )
+    found = assert_complete_for_classes(model, pixels)
+    flat = np.median(pixels, axis=(1, 2), keepdims=True) + 0 * pixels
+    assert found.values.shape == (12, 4, 5)
+    assert_close(found.base, model.network_.predict(flat)[np.arange(12), model.classes_.searchsorted(found.target)])
+
+
 @pytest.mark.parametrize("form", ["pictures", "pixel-rows", "numbers"])
 def test_an_autoencoder_explains_its_error_or_its_code(form):
     model = sample(f"Autoencoder-{form}")

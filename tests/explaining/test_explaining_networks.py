@@ -155,6 +155,13 @@ def test_a_row_is_explained_alike_in_any_company_and_on_any_threads():
     assert_close(rv.explain(network, windows).values[0], together.values[2])
 
 
+def test_arrays_may_lie_in_any_order():
+    network, x = built("pictures")
+    colours = np.broadcast_to(x[:, :1, :1], x.shape)
+    expected = rv.explain(network, x, baseline=colours.copy(), steps=3).values
+    assert_close(rv.explain(network, np.asfortranarray(x), baseline=colours, steps=3).values, expected)
+
+
 def test_memory_does_not_grow_with_the_steps():
     network, x = classifier(), normal(40_000, 5)
     rv.explain(network, x[:2])

@@ -21,6 +21,7 @@ from ranvier.graph import Graph
 from ranvier.layers import Columns, Embedding
 from ranvier.machine import require_memory
 from ranvier.network import Network
+from ranvier.network.examples import inputs
 from ranvier.ragged import Rows, Sequences, values_of
 
 _VALUES_AT_ONCE = 1 << 18
@@ -74,7 +75,8 @@ def attribute(
     lengths = x.lengths if isinstance(x, Sequences) else np.ones(count, np.intp)
     shape = int(lengths.sum()), *values_of(x).shape[1:]
     require_memory(4 * math.prod(shape), f"Explaining {counted(count, 'row')}", "Explain fewer at a time.")
-    result = Attribution(like(x, np.zeros(shape, np.float32)), *np.empty((2, count)), np.empty(count, np.intp))
+    values = like(x, np.zeros(shape, np.float32))
+    result = Attribution(values, np.empty(count), np.empty(count), np.empty(count, np.intp))
 
     sizes = lengths.clip(1) * parts.width
     usual = math.ceil(sizes.mean())
@@ -85,14 +87,14 @@ def attribute(
         some, others = _packed(x, rows), None if baseline is None else _packed(baseline, rows)
         ends = parts.entrances(some)
         starts = _each(np.zeros_like, ends) if others is None else parts.entrances(others)
-        arrays = parts.line(starts, ends) | {name: array[rows] for name, array in read.items()}
+        arrays = parts.line(starts, ends) | {name: _packed(array, rows) for name, array in read.items()}
         fitting = max(room * usual * len(rows) // int(sizes[rows].sum()), 1)
         lines = Lines(parts.compute, tuple(parts.anatomy.cuts), arrays, fitting)
         integral = lines.integrate(effort.steps, owners[rows] - owners[rows[0]])
         for name, gradient in parts.back(integral.gradients).items():
             change = values_of(ends[name]) - values_of(starts[name])
             share = parts.share(name, values_of(gradient), change, some, others)
-            values_of(result.values)[positions(result.values, rows)] += share
+            values_of(values)[positions(values, rows)] += share
         result.base[rows], result.output[rows], result.steps[rows] = integral.base, integral.output, integral.steps
         missed += len(np.unique(owners[rows][integral.has_missed]))
     if missed and effort.steps is None:
@@ -121,8 +123,8 @@ class _Parts:
     def compute(self, graph: Callable[..., Graph], arrays: dict[str, Rows]) -> list[Any]:
         first = next(iter(arrays.values()))
         sequences = next((each for each in arrays.values() if isinstance(each, Sequences)), None)
-        beside = {"x": first} if sequences is None else {"x": sequences, "length": sequences.lengths}
-        return self._network.compute(graph, beside | arrays, self._threads)
+        # The engine takes the rows' lengths from what is called x.
+        return self._network.compute(graph, inputs(first if sequences is None else sequences) | arrays, self._threads)
 
     def entrances(self, x: Rows) -> dict[str, Rows]:
         found = dict(zip(self._made, self.compute(graphs.at_entrances, {"x": x}), strict=True)) if self._made else {}
@@ -161,7 +163,7 @@ class _Parts:
                 np.stack([np.einsum("...j,...j", table[column], gradient) for column in np.moveaxis(each, -1, 0)], -1)
                 for each in ids
             ]
-            return dots[0] - sum(dots[1:])
+            return np.asarray(dots[0] - sum(dots[1:]))
 
         layer = self._network.layers.get(name)
         if isinstance(layer, Embedding):
@@ -173,20 +175,22 @@ class _Parts:
             columns, places = weight("id_source").astype(np.intp), weight("place").astype(np.intp)
             shares[:, columns] = of_ids(weight("embedding"), gradient[:, places], columns, weight("first_entry"))
             coded[:, places] = 0
-        return shares + summed_by(coded, weight("source").astype(np.intp), shares.shape[1])
+        return np.asarray(shares + summed_by(coded, weight("source").astype(np.intp), values_of(x).shape[-1]))
 
 
 def summed_by(values: NDArray[Any], groups: Any, count: int) -> NDArray[Any]:
     """Along the last axis, each of whose places belongs to one of `count` groups."""
     order = np.argsort(groups, kind="stable")
     present, firsts = np.unique(np.take(groups, order), return_index=True)
-    sums = np.zeros((*values.shape[:-1], count), values.dtype)
+    sums: NDArray[Any] = np.zeros((*values.shape[:-1], count), values.dtype)
     sums[..., present] = np.add.reduceat(values[..., order], firsts, axis=-1)
     return sums
 
 
 def _packed(rows: Rows, chosen: Indices) -> Rows:
-    return like(rows[chosen] if isinstance(rows, Sequences) else rows, values_of(rows)[positions(rows, chosen)])
+    """A copy in the order that compiled code reads, which indexing alone does not promise."""
+    values = np.ascontiguousarray(values_of(rows)[positions(rows, chosen)])
+    return like(rows[chosen] if isinstance(rows, Sequences) else rows, values)
 
 
 def _each(function: Callable[[NDArray[Any]], NDArray[Any]], arrays: dict[str, Rows]) -> dict[str, Rows]:

@@ -70,7 +70,7 @@ def partial_dependence(
 
 def _of_encoder(
     reader: OfEnsemble, rows: Encoded, name: str, given: NDArray[Any] | None, points: int
-) -> tuple[NDArray[Any], NDArray[np.float32]]:
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The grid, and the column's features at each of its values."""
     encoder = reader.model.encoder_
     used = next((each for each in encoder.used if each.name == name), None)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ranvier import checks
 from ranvier.data.rows import Indices
@@ -50,7 +51,7 @@ def explain_places(
     targets = aims.chosen(request.target, layout.targets, 0, len(places))
     numbers = (ahead - 1) * len(own) + targets
 
-    x = windows.x[places].reshape(len(places), inner.lookback, -1)
+    x: NDArray[np.float32] = windows.x[places].reshape(len(places), inner.lookback, -1)
     centres, changes = windows.scales[windows.series[places]].swapaxes(0, 1)
     past = x[:, :, own] * changes[:, None] + centres[:, None]
     past[x[:, :, windows.channels.gaps] > 0] = np.nan

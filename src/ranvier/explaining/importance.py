@@ -82,7 +82,7 @@ def _judge(reader: Tabular, name: str | None, truth: NDArray[Any], weights: NDAr
 
     def answers(predicted: NDArray[np.float64]) -> Answers:
         if classes is None:
-            return Estimated(truth, predicted)
+            return Estimated(np.asarray(truth, np.float64), predicted)
         rarer = int(np.bincount(truth, minlength=2).argmin()) if len(classes) == 2 else None
         return Classified(truth, predicted, reader.answers(predicted), rarer)
 

@@ -34,7 +34,7 @@ def explain_network(network: Network, X: Any, request: Request) -> Explanation:
     is_ragged = isinstance(X, Sequences) or (network.model.ragged and is_listed(X))
     values, inputs = (list(rows) if is_ragged else np.asarray(rows) for rows in (found.values, x))
     if not is_ragged and not is_listed(X):  # an axis of one feature may have been left out
-        values, inputs = values.reshape(np.shape(X)), inputs.reshape(np.shape(X))
+        values, inputs = np.reshape(values, np.shape(X)), np.reshape(inputs, np.shape(X))
     return found.explanation(
         "array",
         values,

@@ -142,7 +142,8 @@ def positions(rows: Rows, chosen: Indices) -> Indices:
     if not isinstance(rows, Sequences):
         return chosen
     lengths = rows.lengths[chosen]
-    return np.repeat(rows.starts[chosen] - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    moves = np.repeat(rows.starts[chosen] - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(moves + np.arange(len(moves)))
 
 
 def like(rows: Rows, values: NDArray[Any]) -> Rows:

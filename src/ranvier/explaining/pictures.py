@@ -20,6 +20,7 @@ from ranvier.explaining.path import Readout
 from ranvier.explaining.results import Explanation
 from ranvier.layers import Activation, Flatten, Rescale, Residual
 from ranvier.network import Network
+from ranvier.ragged import values_of
 
 # Black would hide whatever is dark. The median is the paper of a drawing, and a neutral colour for a photo.
 _BLANK = "each picture wiped to its own median colour"
@@ -33,7 +34,7 @@ def explain_pictures(model: ImageClassifier, X: Any, request: Request) -> Explan
     found = attribute(model.network_, pixels, _blank(pixels, request), readout, request.effort)
     return found.explanation(
         "picture",
-        np.sum(found.values, axis=-1),
+        values_of(found.values).sum(axis=-1),
         pixels,
         model.classes_[numbers],
         "probability",
@@ -45,6 +46,7 @@ def explain_pictures(model: ImageClassifier, X: Any, request: Request) -> Explan
 def explain_autoencoder(model: Autoencoder, X: Any, request: Request) -> Explanation:
     """The mean squared error of the reconstruction, which says how unusual a row is; or one number of the code."""
     form, shape = model.form_, model.encoder_.input_shape
+    x: NDArray[Any]
     if isinstance(form, Pictures):
         inputs = x = _pixels(X, form.shape, request)
         baseline, usual = _blank(x, request), _BLANK
@@ -64,7 +66,8 @@ def explain_autoencoder(model: Autoencoder, X: Any, request: Request) -> Explana
         direction = aims.one_hot(target, model.latent_)
     starts = aims.for_every_row(baseline.reshape(-1, *shape), x)
     found = attribute(network, x.reshape(-1, *shape), starts, Readout(direction), request.effort)
-    values, quantity = np.reshape(found.values, x.shape), "reconstruction error" if request.target is None else "code"
+    values = values_of(found.values).reshape(x.shape)
+    quantity = "reconstruction error" if request.target is None else "code"
     if isinstance(form, Pictures):
         return found.explanation("picture", values.sum(axis=-1), inputs, target, quantity, request.baseline_or(usual))
     names = tuple(map(str, getattr(model, "feature_names_in_", range(x.shape[1]))))

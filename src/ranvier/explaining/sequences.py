@@ -34,7 +34,8 @@ def explain_sequences(model: SequenceClassifier, X: Any, request: Request) -> Ex
     found = attribute(network, x, baseline, Readout(direction), request.effort, owners)
     steps = np.zeros(len(inputs), np.intp)
     np.maximum.at(steps, owners, found.steps)
-    whole = Attribution(found.values, *(summed_by(each, owners, len(inputs)) for each in found[1:3]), steps)
+    base, output = (summed_by(each, owners, len(inputs)) for each in (found.base, found.output))
+    whole = Attribution(found.values, base, output, steps)
     longest = max(map(len, inputs))
     return whole.explanation(
         "sound" if is_sound else "sequence",

@@ -53,7 +53,7 @@ def explain_perceptron(model: Perceptron, X: Any, request: Request) -> Explanati
     reader = OfPerceptron(model)
     x, baseline = reader.read(X).x, model.mean_
     if request.baseline is not None:
-        baseline = aims.for_every_row(reader.read(aims.as_rows(request.baseline)).x, x)
+        baseline = np.asarray(aims.for_every_row(reader.read(aims.as_rows(request.baseline)).x, x))
     totals = reader.predict(x)
     numbers = aims.chosen_class(request.target, model.classes_, totals)
     values = reader.slopes[numbers] * (x - baseline)

@@ -132,7 +132,7 @@ class OfNetwork(Tabular):
         return Encoded(np.asarray(features(self.network.model, X)), {})
 
     def predict(self, x: NDArray[Any]) -> Floats:
-        return self.network.predict(x).astype(np.float64)
+        return np.asarray(self.network.predict(x), np.float64)
 
 
 def tabular(model: Any, X: Any) -> Tabular:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ranvier.cli.explaining.findings import Findings
 from ranvier.cli.output import note
@@ -33,7 +34,7 @@ def draw(found: Findings, path: Path, top: int | None) -> None:
     from ranvier import plot
 
     explanation = found.explanation
-    limit = {} if top is None else {"top": top}
+    limit: dict[str, Any] = {} if top is None else {"top": top}
     if found.dependences:
         figure = plot.partial_dependence([*found.dependences])
     elif found.shuffled:

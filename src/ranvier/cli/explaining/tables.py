@@ -60,7 +60,7 @@ def _shuffled(model: Any, form: Form | None, inputs: Table, table: Table, given:
             f"--shuffle needs the true answers. Name their column with --target: {listed([*table.columns])}."
         )
     truth = Target(names, tuple(model.classes_.tolist()) if hasattr(model, "classes_") else ()).read(table)
-    weights = row_weights(table.take(truth.rows), form and named(table, form.memo.weight))
+    weights = row_weights(table.take(truth.rows), named(table, form.memo.weight if form else None))
     y = truth.y
     if hasattr(model, "classes_"):
         y, weights = model.classes_[truth.y], weights * (truth.y >= 0)  # a label that it does not know cannot be scored

@@ -29,8 +29,12 @@ def result(found: Findings, top: int | None) -> Result:
     }
     paragraphs = [wording.of_explanation(explanation, shown, top)]
     if shuffled := found.shuffled:
-        record["shuffled"] = {"metric": shuffled.metric, "score": shuffled.score, "rows": shuffled.rows}
-        record["shuffled"] |= {"importance": shuffled.ranked()}
+        record["shuffled"] = {
+            "metric": shuffled.metric,
+            "score": shuffled.score,
+            "rows": shuffled.rows,
+            "importance": shuffled.ranked(),
+        }
         paragraphs.append(wording.of_importance(shuffled, top))
     if found.dependences:
         record["dependence"] = {each.column: _of_dependence(each) for each in found.dependences}
