@@ -37,7 +37,7 @@ class Plan:
     checkpoint: PathLike | None = None
     random_state: int = 0
     progress: bool = True
-    started: float = field(default_factory=monotonic)
+    started: float = field(kw_only=True)  # by `monotonic`
 
     def __post_init__(self) -> None:
         checks.one_of("method", self.method, METHODS)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 from ranvier.data.notes import DataNote
@@ -93,7 +94,8 @@ def tune(
     checkpoint: a file that records the search, so that the same call takes it up again.
     n_jobs: the most cores to use, by default the estimator's. A search by trials is the same on any number.
     """
-    plan = Plan(space, method, trials, time_limit, metric, folds, prune, ensemble, checkpoint, random_state, progress)
+    wishes = space, method, trials, time_limit, metric, folds, prune, ensemble, checkpoint, random_state, progress
+    plan = Plan(*wishes, started=monotonic())
     if callable(estimator) and not isinstance(estimator, type):
         if any(each is not None for each in (X, y, metric, sample_weight, groups, time, folds)):
             raise TypeError("A function is tuned with no data, metric or folds. It returns its own loss.")

@@ -35,7 +35,7 @@ def with_optimizer(params: Params, given: Any, usual: Callable[[str | None], Opt
 
 
 def peak_rate(optimizer: Optimizer) -> float:
-    rate = optimizer.learning_rate
+    rate: Any = optimizer.learning_rate
     return float(getattr(rate, _field(rate, "peak", "initial")) if isinstance(rate, Schedule) else rate)
 
 

@@ -84,7 +84,7 @@ class EstimatorProblem(Problem):
         """Work on `cases` that all trials share."""
 
     def left_out(self, fold: Indices, number: int) -> NDArray[np.bool_]:
-        return (fold != ALWAYS_TRAINS) & (fold <= number) if self.is_timed else fold == number
+        return np.isin(fold, range(number + 1) if self.is_timed else number)
 
     # Fitting
 

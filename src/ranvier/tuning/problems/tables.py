@@ -137,7 +137,7 @@ class TableProblem(EstimatorProblem):
 
     def _operations(self, params: Params) -> float:
         arguments = self.arguments({name: each for name, each in params.items() if name not in shorthands.OF_OPTIMIZER})
-        return self._designer.operations(replace(self._recipe, **arguments))
+        return float(self._designer.operations(replace(self._recipe, **arguments)))
 
 
 def _thinned(rows: NDArray[Any]) -> NDArray[Any]:
