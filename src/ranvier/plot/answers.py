@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted, listed
 from ranvier.estimators.targets import as_labels, as_quantities
+from ranvier.explaining.networks import link_of
 from ranvier.network import Network
 
 Floats = NDArray[np.floating[Any]]
-_UNKNOWN = "(unknown)"
 
 
 class Choices(NamedTuple):
@@ -30,7 +30,7 @@ def _split(given: Sequence[Any], method: str) -> tuple[Any, Any, Any]:
     if len(given) != 2 + is_model:
         raise TypeError("Give a model, its rows and their true values, as in (model, X, y); or else (y, answers).")
     if not is_model:
-        return None, *given
+        return None, given[0], given[1]
     model, x, y = given
     if not hasattr(model, method := "predict" if isinstance(model, Network) else method):
         raise TypeError(f"This plot needs probabilities, and {type(model).__name__} has no {method}.")
@@ -50,6 +50,8 @@ def true_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """One label a row, from a column or one-hot rows too, and which rows have none."""
     if np.ndim(y) == 2:
         y = np.asarray(y)
+        if y.shape[1] > 1 and (y.dtype.kind not in "biuf" or not np.allclose(y.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError(f"This plot needs one class a row, and y has {y.shape[1]:,} columns that are not one-hot.")
         y = y[:, 0] if y.shape[1] == 1 else y.argmax(axis=1)
     return as_labels(y)
 
@@ -64,12 +66,12 @@ def name_of(label: Any) -> str:
 
 def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) -> Choices:
     model, y, answers = _split(given, "predict_proba" if needs_probabilities else "predict")
-    if isinstance(model, Network) and model.loss.link == "linear":
-        raise ValueError("This plot is for classifiers, and the network's loss is not a cross-entropy. See residuals.")
+    if isinstance(model, Network) and link_of(model) == "linear":
+        raise ValueError("This plot is for classifiers, and the network gives no probabilities. See residuals.")
     (labels, missing), answers = true_labels(y), np.asarray(answers)
     _check_lengths(labels, answers, missing)
     truth, answers = labels[~missing].tolist(), answers[~missing]
-    known = getattr(model, "classes_", None) if classes is None else classes
+    known = classes_of(model, classes)
     are_fractions = answers.dtype.kind == "f" and (answers % 1 != 0).any()
     if not (needs_probabilities or answers.ndim == 2 or are_fractions):
         names, places = numbered([*truth, *answers.tolist()], known)
@@ -81,16 +83,25 @@ def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) ->
     return Choices(*numbered(truth, known), chances.argmax(axis=1), chances)
 
 
+def classes_of(model: Any, classes: Any) -> Any:
+    if classes is not None and hasattr(model, "classes_"):
+        raise ValueError(f"This {type(model).__name__} knows its own classes. Leave out classes=.")
+    return getattr(model, "classes_", classes)
+
+
 def numbered(labels: list[Any], classes: Any) -> tuple[list[str], Indices]:
     """The names of `classes` and then of any other labels, and each label's position among them.
 
-    Where the classes are text and the labels are numbers, those are positions already.
+    Where the classes are text and the labels are numbers, those are positions already, and -1 is an unknown class.
+    If they go further, as 1, 2 and 3 do, there must be one for each class.
     """
     known, seen = [] if classes is None else np.asarray(classes, object).tolist(), in_order(labels)
     places, names = {label: place for place, label in enumerate(known)}, [name_of(label) for label in known]
     if known and isinstance(known[0], str) and not any(isinstance(label, str) for label in seen):
-        places = {label: int(label) if 0 <= label < len(known) else len(known) for label in seen}
-        names += [_UNKNOWN] * (len(known) in places.values())
+        are_positions = set(seen) <= set(range(-1, len(known)))
+        own = [*range(len(known)), -1] if are_positions else classes_for(seen, len(known))
+        places = {label: place for place, label in enumerate(own)}
+        names += ["(unknown)"] * (are_positions and -1 in seen)
     for label in seen:
         if label not in places:
             places[label] = len(names)
@@ -105,7 +116,7 @@ def classes_for(truth: list[Any], count: int) -> list[Any]:
         return seen
     if set(seen) <= set(range(count)):
         return [*range(count)]
-    raise ValueError(f"The answers are for {count:,} classes, but y has {listed(seen)}. Name them in classes=.")
+    raise ValueError(f"There are {count:,} classes, but the labels are {listed(seen)}. List them all in classes=.")
 
 
 def amounts(given: Sequence[Any]) -> tuple[Floats, Floats]:

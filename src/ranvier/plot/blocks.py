@@ -63,7 +63,7 @@ def draw_blocks(network: Network, ax: Axes | None) -> tuple[Figure, Axes]:
 
 def _draw_box(ax: Axes, box: _Box, x: float, y: float, width: float) -> None:
     tint = style.SKY if any(count for _, count in box.lines) else style.GREY
-    look = {"facecolor": to_rgba(tint, 0.18), "edgecolor": tint}
+    look: dict[str, Any] = {"facecolor": to_rgba(tint, 0.18), "edgecolor": tint}
     ax.add_patch(FancyBboxPatch((x, y), width, box.height, "round,pad=0,rounding_size=0.06", **look))
     for number, (name, count) in enumerate(box.lines):
         level = y + _PADDING + (number + 0.5) * _LINE

@@ -18,7 +18,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.wording import counted
 from ranvier.network import Network
 from ranvier.plot import style
-from ranvier.plot.answers import Floats, chances_of, classes_for, in_order, numbered, true_labels
+from ranvier.plot.answers import Floats, chances_of, classes_for, classes_of, in_order, numbered, true_labels
 from ranvier.plot.plane import Plane
 from ranvier.plot.points import MOST_DOTS, Dots, sample
 from ranvier.plot.text import as_typed, shortened
@@ -59,7 +59,8 @@ def decision_boundary(
     rows = plane.rows(*(each.ravel() for each in np.meshgrid(across, up)))
     truth = labels[~missing].tolist()
     own, chosen, chances = _of_network(model, rows, truth) if isinstance(model, Network) else _of_estimator(model, rows)
-    names, places = numbered([*own, *truth], own if classes is None else classes)
+    known = classes_of(model, classes)
+    names, places = numbered([*own, *truth], own if known is None else known)
     regions = places[chosen].reshape(side, side)
 
     figure, ax = style.canvas(ax, 5.6 + 0.08 * max(map(len, map(shortened, names))) * (1 + (len(names) > 15)), 4.4)
@@ -72,12 +73,12 @@ def decision_boundary(
         _name_regions(ax, across, up, regions, names)
     dots = Dots(np.zeros(len(plane.points), int), names)
     if y is None:
-        ax.scatter(*plane.points[sample(len(plane.points), MOST_DOTS)].T, s=8, c=style.GREY, linewidths=0)
-    elif len(known := np.flatnonzero(plane.is_placed & ~missing)):
+        ax.plot(*plane.points[sample(len(plane.points), MOST_DOTS)].T, ".", color=style.GREY, markersize=3)
+    elif len(placed := np.flatnonzero(plane.is_placed & ~missing)):
         dots.values[~missing] = places[len(own) :]
-        dots.take(shown := known[sample(len(known), MOST_DOTS)]).draw(ax, plane.points[shown])
+        dots.take(shown := placed[sample(len(placed), MOST_DOTS)]).draw(ax, plane.points[shown])
     held = "Other columns held at typical values" * plane.has_other_columns
-    style.label(ax, *map(shortened, plane.names), title=title or held, grid=None)
+    style.label(ax, shortened(plane.names[0]), shortened(plane.names[1]), title or held, grid=None)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
     if legend:
         outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(names) > 3 else {}
@@ -117,9 +118,9 @@ def _name_regions(ax: Axes, across: Floats, up: Floats, regions: Indices, names:
         room = distance_transform_edt(np.pad(regions == number, 1))[1:-1, 1:-1]
         if room.max() >= _ROOM_FOR_A_NAME * len(up):
             (row, column), name = np.unravel_index(room.argmax(), room.shape), shortened(names[number], 12)
-            look = {"ha": "center", "va": "center", "size": style.SMALL, "zorder": 4, "clip_on": True}
+            look: dict[str, Any] = {"ha": "center", "va": "center", "size": style.SMALL, "zorder": 4, "clip_on": True}
             halo = [withStroke(linewidth=2.5, foreground="white")]
-            ax.text(across[column], up[row], name, path_effects=halo, **look | as_typed(name))
+            ax.text(float(across[column]), float(up[row]), name, path_effects=halo, **look | as_typed(name))
 
 
 def _outline(ax: Axes, across: Floats, up: Floats, chosen: Indices, chances: Floats | None) -> None:

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from ranvier import checks
 from ranvier.data.wording import counted, listed
 from ranvier.plot import style
 from ranvier.plot.answers import Choices, Floats, choices, name_of
-from ranvier.plot.text import shortened
+from ranvier.plot.text import quoted, shortened
 
 _MOST_CLASSES, _WORST_CLASSES = 30, 20
 _LONGEST_NAME = 24
@@ -50,7 +49,7 @@ def confusion_matrix(*given: Any, classes: Any = None, ax: Axes | None = None) -
     style.name_ticks(ax.xaxis, found.names, _LONGEST_NAME, **slant)
     style.name_ticks(ax.yaxis, found.names, _LONGEST_NAME)
     ax.spines[:].set(visible=True, color=style.FAINT)
-    style.colour_bar(image, [ax], "Share of the true class", format=PercentFormatter(1), shrink=0.8)
+    style.colour_bar(image, [ax], "Share of the true class", format=style.percentages(), shrink=0.8)
     return figure
 
 
@@ -82,8 +81,8 @@ def calibration(
         if positive is not None and name_of(positive) not in (own := found.names[: chances.shape[1]]):
             raise ValueError(f"positive must be one of the classes, {listed(own)}, not {positive!r}.")
         number = 1 if positive is None else found.names.index(name_of(positive))
-        said, happened, name = chances[:, number], found.truth == number, shortened(found.names[number], _LONGEST_NAME)
-        names = f"Probability given to “{name}”", f"Share that were “{name}”"
+        said, happened, name = chances[:, number], found.truth == number, quoted(found.names[number])
+        names = f"Probability given to {name}", f"Share that were {name}"
     place = np.minimum(said * bins, bins - 1).astype(int)
     rows = np.bincount(place)
     means, shares = (np.bincount(place, each)[rows > 0] / rows[rows > 0] for each in (said, happened))
@@ -98,7 +97,7 @@ def calibration(
     style.label(ax, *names, f"Probabilities are off by {100 * gap:.1f} points on average")
     style.legend(ax, [(dots, "Rows (larger for more)"), (bars, "95% interval"), (ideal, "Perfect")])
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(style.percentages())
     ax.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     return figure
 

@@ -7,14 +7,13 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ranvier import checks
 from ranvier.data.wording import counted
 from ranvier.explaining import Dependence, Explanation, Importance, wording
 from ranvier.plot import style
 from ranvier.plot.answers import Floats
-from ranvier.plot.text import shortened
+from ranvier.plot.text import shortened, subject
 
 _LONGEST_NAME = 40
 _MOST_CATEGORIES, _MOST_WITH_BANDS = 30, 3
@@ -52,7 +51,7 @@ def importance(
         whiskers = ax.hlines(range(len(order)), low, high, color=style.BLACK, linewidth=1.2)
         style.legend(ax, [(whiskers, "Deviation among repeats")], loc="lower right")
     if is_share:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(style.percentages())
     title = f"The {len(order)} of {len(names):,} that matter most" if len(order) < len(names) else ""
     style.label(ax, measure or own, part.capitalize(), title, grid="x")
     return figure
@@ -82,14 +81,12 @@ def partial_dependence(result: Dependence | Sequence[Dependence], *, ax: Axes | 
 
     Of many classes or outputs, the seven that vary most are shown; of many categories, the first 30.
     """
-    results = [*result] if isinstance(result, list | tuple) else [result]
+    results: list[Any] = [*result] if isinstance(result, list | tuple) else [result]
     if not results or not all(isinstance(each, Dependence) for each in results):
         raise TypeError("partial_dependence takes what rv.partial_dependence gives, or a list of those.")
-    if len(results) > 1 and ax is not None:
-        raise ValueError(f"With ax=, give one result, not {len(results)}.")
     if len(results) == 1:
         return _draw(results[0], ax)
-    figure, axes = style.panels(len(results), style.even_columns(len(results), 3), (5.2, 3.8))
+    figure, axes = style.canvases(ax, len(results), style.even_columns(len(results), 3), (5.2, 3.8))
     for each, own in zip(results, axes, strict=True):
         _draw(each, own)
     return figure
@@ -119,12 +116,12 @@ def _draw(result: Dependence, ax: Axes | None) -> Figure:
     notes = [f"Mean of {counted(result.rows, 'row')}" + ", and their middle 80%" * has_band]
     notes += [f"The {len(shown)} of {len(result.targets):,} that vary most"] * (len(shown) < len(result.targets))
     notes += [f"The first {len(grid)} of {len(result.grid):,} values"] * (len(grid) < len(result.grid))
-    subject = shortened(wording.subject(result.quantity, result.targets[0] if len(result.targets) == 1 else None), 44)
-    names = shortened(result.column), subject[0].upper() + subject[1:]
+    shown_quantity = subject(result.quantity.capitalize(), result.targets[0] if len(result.targets) == 1 else None)
+    names = shortened(result.column), shown_quantity
     style.label(ax, *(names[::-1] if result.is_categorical else names), title="\n".join(notes))
     style.plain_numbers(axis := ax.xaxis if result.is_categorical else ax.yaxis)
     if result.quantity == "probability":
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(style.percentages())
     if not result.is_categorical:
         style.scale_for(ax.xaxis, grid)
     return figure

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ranvier import checks
 from ranvier.explaining import Explanation, wording
 from ranvier.plot import style
 from ranvier.plot.columns import bars
-from ranvier.plot.text import shortened
+from ranvier.plot.text import quoted, shortened, subject
 from ranvier.plot.tiles import draw_picture, draw_tile, picture_shape
 from ranvier.plot.timelines import draw_steps
 from ranvier.plot.words import draw_words
@@ -33,7 +32,7 @@ def explanation(
         raise TypeError(f"explanation takes what rv.explain(model, X) gives, not {type(result).__name__}.")
     row, top = checks.whole("row", row, -len(result), len(result) - 1) % len(result), checks.whole("top", top)
     values, effect = np.asarray(result.values[row], float), f"Effect on the {result.quantity}"
-    is_whole_figure, numbers = ax is None, PercentFormatter(1) if result.quantity == "probability" else None
+    is_whole_figure, numbers = ax is None, style.percentages() if result.quantity == "probability" else None
     if result.kind in ("text", "characters"):
         figure, ax = draw_words(result.inputs[row], values, result.kind == "text", effect, numbers, ax)
     elif result.kind == "picture" or values.ndim == 3 or shape is not None:
@@ -52,11 +51,11 @@ def explanation(
 
 def _title(result: Explanation, row: int) -> str:
     name = f"Row {row}" if result.labels is None else shortened(result.labels[row], 40)
-    answer = "" if result.answers is None else f" is predicted “{shortened(wording.cell(result.answers[row]), 24)}”"
+    answer = "" if result.answers is None else f" is predicted {quoted(result.answers[row])}"
     output, base = (wording.amount(each[row], result.quantity) for each in (result.output, result.base))
-    subject = shortened(wording.subject(result.quantity, result.target[row]), 44)
-    gap = "\n" if len(subject) > _SHORT_SUBJECT else " "
-    return f"{name}{answer}\nThe {subject} is {output},{gap}from a baseline of {base}"
+    what = subject(result.quantity, result.target[row])
+    gap = "\n" if len(what) > _SHORT_SUBJECT else " "
+    return f"{name}{answer}\nThe {what} is {output},{gap}from a baseline of {base}"
 
 
 def _draw_columns(result: Explanation, row: int, top: int, effect: str, ax: Axes | None) -> tuple[Figure, Axes]:
@@ -88,7 +87,7 @@ def _draw_pixels(held: Any, values: Any, shape: Any, effect: str, numbers: Any, 
     figure, ax = style.canvas(ax)
     # A few pixels may be far stronger than the rest, which would leave the others white.
     reach = np.quantile(abs(values), 0.995) if math.prod(values.shape) > 1000 else None
-    shades = draw_tile(ax, values, style.signed(values, reach), ticks=True)
+    draw_tile(ax, values, shades := style.signed(values, reach), ticks=True)
     style.label(ax, "Pixel across", "Pixel down", "Each pixel's effect", grid=None)
     style.colour_bar(shades, [ax], effect, format=numbers, extend="neither" if reach is None else "both")
     return figure, ax

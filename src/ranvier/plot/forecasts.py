@@ -96,11 +96,11 @@ def forecast(
     levels = [Levels.of(layout.cells(table, layout.series), name) for name in layout.series]
     cells = [[each.names[code] for code in each.codes()[::horizon]] for each in levels]
     labels: list[Label] = [*zip(*cells, strict=True)] or [()]
-    shown = _chosen(labels, series, 1 if ax else _MOST_SERIES)
+    shown = _chosen(labels, series, _MOST_SERIES if ax is None else 1)
     names = layout.unused(layout.clock.name), target, layout.unused(f"{target}_low"), layout.unused(f"{target}_high")
     columns: Any = table.columns
     ahead = [columns[name].values.reshape(-1, horizon) for name in names]
-    before, after = (None if each is None else _read(model, each) for each in (history, truth))
+    before, after = _read(model, history), None if truth is None else _read(model, truth)
 
     def course(readings: Readings, label: Label, are_past: bool) -> tuple[NDArray[Any], NDArray[Any]]:
         """With no clock, steps are counted from the last of the history."""
@@ -112,13 +112,13 @@ def forecast(
         kept = np.flatnonzero(times < first)[-steps:] if are_past else (times >= first) & (times <= last)
         return times[kept], readings.targets[own, layout.targets.index(target)][kept]
 
-    columns = 1 + (len(shown) > 3)
-    figure, axes = (style.canvas(ax)[0], [ax]) if ax else style.panels(len(shown), columns, (8.5 - columns, 3.2))
+    across = 1 + (len(shown) > 3)
+    figure, axes = style.canvases(ax, len(shown), across, (8.5 - across, 3.2))
     for label, ax in zip(shown, axes, strict=True):
         forecast_band(
             *(each[labels.index(label)] for each in ahead),
-            past=before and course(before, label, True),
-            truth=after and course(after, label, False),
+            past=course(before, label, True),
+            truth=None if after is None else course(after, label, False),
             coverage=coverage,
             name=target,
             time=layout.clock.name,
@@ -139,8 +139,8 @@ def _chosen(labels: list[Label], series: Any, most: int) -> list[Label]:
         return labels[:most]
     wanted = series if isinstance(series, list) else [series]
     chosen = [tuple(map(str, each if isinstance(each, tuple) else [each])) for each in wanted]
-    if not chosen or (most == 1 < len(chosen)):
-        raise ValueError(f"series must name at least one series, and with ax= just one, not {series!r}.")
+    if not chosen:
+        raise ValueError("series is empty. Name at least one, or leave it out.")
     for label in chosen:
         if label not in labels:
             known = listed([each[0] if len(each) == 1 else each for each in labels])

@@ -40,12 +40,12 @@ def activations(*functions: Any, limits: tuple[float, float] = (-4, 4), ax: Axes
         if isinstance(given, Mapping)
         else [(getattr(each, "__name__", each), each) for each in given or [*FORMULAS][1:]]
     )
-    if not named or (ax is not None and len(named) > 1):
-        raise ValueError(f"Give at least one activation, and with ax= just one, not {len(named)}.")
+    if not named:
+        raise ValueError("There are no activations to draw: the dict is empty.")
     if any(resolve(each) == "softmax" for _, each in named):
         raise ValueError("softmax depends on a whole row, so it has no curve. For two classes it is 'sigmoid'.")
     x = np.linspace(*span("limits", limits), _POINTS)
-    figure, axes = (style.canvas(ax)[0], [ax]) if ax else style.panels(len(named), size=(3.2, 2.7))
+    figure, axes = style.canvases(ax, len(named), None, (3.2, 2.7))
     for (name, function), ax in zip(named, axes, strict=True):
         formula = trace(as_function(function), 1)
         [value] = ax.plot(*_broken(x, formula.evaluate(x)), color=style.BLUE, linewidth=2)

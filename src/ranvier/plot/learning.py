@@ -8,7 +8,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from ranvier import checks
 from ranvier.network import Epoch, History, Network
@@ -61,7 +60,7 @@ def learning_curves(
         style.label(ax, "Epoch", name.replace("_", " ").capitalize())
         style.whole_ticks(ax.xaxis)
         if name == "accuracy":
-            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            ax.yaxis.set_major_formatter(style.percentages())
         elif _spans_widely(ax) and name == "loss" if log is None else log:
             style.logarithmic(ax)
     return figure

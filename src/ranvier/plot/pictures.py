@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ranvier import checks
 from ranvier.data.wording import counted
@@ -21,7 +20,7 @@ from ranvier.plot.answers import Floats, name_of
 from ranvier.plot.points import spaced
 from ranvier.plot.slopes import Slopes
 from ranvier.plot.subjects import network_of, rows_for, stages
-from ranvier.plot.text import shortened
+from ranvier.plot.text import quoted
 from ranvier.plot.tiles import draw_picture, draw_tile, picture_shape
 
 _MOST_CHANNELS, _MOST_LAYERS = 16, 8
@@ -65,7 +64,7 @@ def filters(
     tile = min(0.75, 9 / grid.shape[1])  # inches
     size = max(grid.shape[1] * tile + 2, 4.4), max(len(grid) * tile + 1.2, 2.4)
     figure, ax = style.canvas(ax, *size, of_images=True)
-    colours = (0.5 + 0.5 * grid / shades.norm.vmax) if is_coloured else shades.to_rgba(grid.ravel())[:, :3]  # type: ignore[operator]
+    colours = (0.5 + 0.5 * grid / shades.norm.vmax) if is_coloured else shades.to_rgba(grid.ravel())[:, :3]
     _draw_mosaic(ax, np.where(np.isnan(grid[..., :1]), 1, colours.reshape(*grid.shape[:4], 3)))
     style.label(ax, *names, title=title + ("\nMid-grey is a weight of 0" if is_coloured else note), grid=None)
     step = -(-grid.shape[1] // 32)
@@ -165,7 +164,7 @@ def saliency(model: Any, X: Any, *, target: Any = None, most: int = 6, shape: An
         style.title(above, f"Row {number}", 9)
         draw_tile(below, strength / (strength.max() or 1), shades)
         below.set_ylabel("" if column else "Saliency")
-        style.title(below, f"For “{shortened(name_of(names[numbers[number]]), _LETTERS_A_TILE)}”", 9)
+        style.title(below, quoted(name_of(names[numbers[number]]), _LETTERS_A_TILE), 9)
         axes += [above, below]
-    style.colour_bar(shades, axes, "Share of the largest gradient", format=PercentFormatter(1))
+    style.colour_bar(shades, axes, "Share of the largest gradient", format=style.percentages())
     return figure

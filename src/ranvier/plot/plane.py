@@ -24,7 +24,7 @@ class Plane:
         chosen = [*self._columns] if columns is None else [columns] if isinstance(columns, str | int) else [*columns]
         if len(chosen) != 2 or chosen[0] == chosen[1] or not all(name in self._columns for name in chosen):
             raise ValueError(f"columns must be two of {listed([*self._columns])}, not {columns!r}.")
-        self._chosen = chosen
+        self._chosen: list[Any] = chosen
         self.points = np.column_stack([_numbers(name, self._columns[name]) for name in chosen])
         self.is_placed = np.isfinite(self.points).all(axis=1)
         if not self.is_placed.any():
@@ -80,7 +80,7 @@ def _numbers(name: Any, values: NDArray[Any]) -> Floats:
 def _typical_row(values: NDArray[Any]) -> int:
     """One with the median of numbers or dates, or with the commonest of other values."""
     if values.dtype.kind in "fiumM":
-        known = np.count_nonzero(values == values)
+        known = int(np.count_nonzero(values == values))
         return int(np.argsort(values)[max(known - 1, 0) // 2])  # NaN sorts last
     texts = [*map(str, values)]
     return texts.index(Counter(texts).most_common(1)[0][0])

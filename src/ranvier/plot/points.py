@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
@@ -41,7 +40,7 @@ class Dots(NamedTuple):
     def take(self, rows: Indices) -> "Dots":
         return Dots(self.values[rows], self.names)
 
-    def draw(self, ax: Axes, points: Floats) -> None:
+    def draw(self, ax: Any, points: Floats) -> None:
         """`points` has two columns, or three for axes with three dimensions."""
         look: dict[str, Any] = {"s": np.clip(400 / len(points) ** 0.5, 10, 60), "edgecolors": "white", "zorder": 3}
         look |= {"linewidths": 0.4} | ({"depthshade": False} if points.shape[1] == 3 else {})

@@ -67,7 +67,8 @@ class Race:
         check_writable(path)
         with tempfile.TemporaryDirectory() as folder:
             made = Path(folder, Path(path).name)
-            self.animation().save(made, **({"writer": "pillow"} if made.suffix.lower() == ".gif" else {}) | options)
+            options = ({"writer": "pillow"} if made.suffix.lower() == ".gif" else {}) | options
+            self.animation().save(made, **options)
             write_atomically(path, made.read_bytes())
 
     def _repr_html_(self) -> str:
@@ -136,7 +137,7 @@ def _named(given: Any) -> dict[str, Optimizer]:
 
 def _draw_ground(ax: Axes, surface: Formula, view: Floats) -> None:
     """Contours go by rank, closer together lower down, so that they suit a surface of any range."""
-    x, y = np.meshgrid(*np.linspace(*view.T, 200).T)
+    x, y = np.meshgrid(*(np.linspace(low, high, 200) for low, high in view))
     heights = np.ma.masked_invalid(np.broadcast_to(surface.evaluate(x, y), x.shape))
     if len(np.unique(heights.compressed())) < 2:
         raise ValueError("The surface is flat, or not finite, within the limits. Give limits= where it has a slope.")

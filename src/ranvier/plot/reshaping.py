@@ -20,7 +20,7 @@ from ranvier.estimators.targets import as_quantities
 from ranvier.layers import Augment, Columns, Dropout, Flatten, Rescale
 from ranvier.network import Network
 from ranvier.plot import style
-from ranvier.plot.answers import Floats, numbered, true_labels
+from ranvier.plot.answers import Floats, classes_of, numbered, true_labels
 from ranvier.plot.points import MOST_DOTS, Dots, chance, sample, spaced
 from ranvier.plot.subjects import network_of, rows_for, stages
 from ranvier.plot.text import shortened
@@ -63,7 +63,7 @@ def hidden_layers(
     columns = style.even_columns(len(names), 4)
     lines, room = -(-len(names) // columns), 0.8 + 0.07 * max(map(len, map(shortened, dots.names)), default=3)
     room *= 1 + (len(dots.names) > 15)
-    figure = style.canvas(ax)[0] if ax else style.blank(3.3 * columns + room, 3.4 * lines)
+    figure = style.blank(3.3 * columns + room, 3.4 * lines) if ax is None else style.canvas(ax)[0]
     axes = []
     for number, name in enumerate(names, 1):
         points = _as_points(outputs[name])
@@ -107,7 +107,7 @@ def _dots(model: Any, y: Any, classes: Any) -> tuple[Dots, Any]:
         return Dots(amounts.reshape(len(amounts), -1)[:, 0], []), np.flatnonzero(~missing)
     labels, missing = true_labels(y)
     places = np.zeros(len(labels), int)
-    names, places[~missing] = numbered(labels[~missing].tolist(), getattr(model, "classes_", classes))
+    names, places[~missing] = numbered(labels[~missing].tolist(), classes_of(model, classes))
     return Dots(places, names), np.flatnonzero(~missing)
 
 
@@ -115,7 +115,7 @@ def _as_points(outputs: Rows) -> Floats:
     """Sequences of any length are each taken as the mean of their steps."""
     if isinstance(outputs, Sequences):
         return np.array([np.atleast_1d(each.sum(axis=0, dtype=float)) / max(len(each), 1) for each in outputs])
-    return np.nan_to_num(outputs.reshape(len(outputs), -1).astype(float))
+    return np.asarray(np.nan_to_num(outputs.reshape(len(outputs), -1).astype(float)))
 
 
 def _draw(ax: Any, name: str, points: Floats, dots: Dots) -> None:

@@ -66,9 +66,8 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
         ax.add_collection(LineCollection(edges, colors=colours, linewidths=0.2 + 2 * strength, alpha=0.6, zorder=1))
         for (start, end), value in zip(np.array(edges), shown, strict=True) if is_small else ():
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            ax.text(
-                *(0.72 * start + 0.28 * end), rounded(value, 2), ha="center", va="center", size=style.SMALL, bbox=box
-            )
+            x, y = 0.72 * start + 0.28 * end
+            ax.text(x, y, rounded(value, 2), ha="center", va="center", size=style.SMALL, bbox=box)
     captions = [counted(sizes[0], "input"), *(_caption(*each) for each in network.layers.items())]
     for place, (size, caption) in enumerate(zip(sizes, captions, strict=True)):
         ax.scatter(np.full(len(units[place]), place), heights[place], 210, "white", edgecolors=style.BLACK, zorder=2)
@@ -76,16 +75,17 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
         if size > _MOST_NEURONS:
             ax.text(place, 0, "\N{VERTICAL ELLIPSIS}", ha="center", va="center", size=13)
         for unit, height in zip(units[place], heights[place], strict=True) if ends.get(place) else ():
-            name, look = ends[place][unit], {"ha": "left" if place else "right", "va": "center", "size": 9}
+            look = as_typed(name := ends[place][unit])
+            look.update(ha="left" if place else "right", va="center", size=9)
             offset = (12 if place else -12, 0)
-            ax.annotate(name, (place, height), offset, textcoords="offset points", **look | as_typed(name))
+            ax.annotate(name, (place, height), offset, textcoords="offset points", **look)
     ax.set(xlim=(-0.3, len(matrices) + 0.3), ylim=(-tallest / 2 - 0.7 / line, tallest / 2 + 0.2 / line))
     key = [(Line2D([], [], color=style.RED), "Positive weight"), (Line2D([], [], color=style.BLUE), "Negative weight")]
     style.legend(ax, key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
     return figure, ax
 
 
-def _column(size: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def _column(size: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """The neurons to draw, and their heights. Of many, the first and last few, around a gap."""
     if size <= _MOST_NEURONS:
         return np.arange(size), (size - 1) / 2 - np.arange(size)

@@ -107,6 +107,13 @@ def canvas(ax: Axes | None, width: float = 6.0, height: float = 4.0, *, of_image
     return ax.figure.figure, ax
 
 
+def canvases(ax: Axes | None, count: int, columns: int | None, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """As `canvas`, for a plot that may have several panels."""
+    if ax is not None and count > 1:
+        raise ValueError(f"ax= has room for one panel, and this would take {count:,}. Ask for one, or leave out ax=.")
+    return panels(count, columns, size) if ax is None else (canvas(ax)[0], [ax])
+
+
 def label(ax: Axes, x: str = "", y: str = "", title: str = "", *, grid: str | None = "both") -> None:
     """Name the axes and tidy their frame. `grid` is "x", "y", "both" or None."""
     ax.set_xlabel(x, **as_typed(x))
@@ -155,10 +162,14 @@ class _Roomy(MaxNLocator):
         return super().tick_values(vmin, vmax)
 
 
+def percentages() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{rounded(100 * share, 8)}%")
+
+
 def scale_for(axis: Axis, values: NDArray[Any]) -> None:
     """Ticks that suit dates, whole numbers or others, once they have been plotted."""
     if isinstance(locator := axis.get_major_locator(), AutoDateLocator):
-        axis.set_major_formatter(ConciseDateFormatter(locator))
+        axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif values.dtype.kind in "iu":
         whole_ticks(axis)
         axis.set_major_formatter("{x:.0f}")
@@ -178,21 +189,22 @@ def logarithmic(ax: Axes) -> None:
 
 def legend(owner: Axes | Figure, entries: Sequence[tuple[Artist, object]], **options: Any) -> None:
     """The names are set afterwards, since matplotlib drops an entry whose name starts with an underscore."""
-    options = {"fontsize": SMALL, "ncols": -(-len(entries) // _LEGEND_ROWS), "edgecolor": FAINT} | options
-    box = owner.legend([artist for artist, _ in entries], ["-"] * len(entries), **options)
+    look: dict[str, Any] = {"fontsize": SMALL, "ncols": -(-len(entries) // _LEGEND_ROWS), "edgecolor": FAINT}
+    box = owner.legend([artist for artist, _ in entries], ["-"] * len(entries), **look | options)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set(text=(typed := shortened(name)), **as_typed(typed))
 
 
-def signed(values: NDArray[Any], reach: float | None = None) -> ScalarMappable:
+def signed(values: NDArray[Any], reach: float | None = None) -> Any:
     """Red above zero and blue below, out to `reach` or else to the largest of the values."""
     reach = float(reach or abs(values).max(initial=0) or 1)
     return ScalarMappable(Normalize(-reach, reach), SIGNED)
 
 
 def colour_bar(shades: ScalarMappable, axes: Sequence[Axes], name: str, **options: Any) -> Colorbar:
-    bar = axes[0].figure.colorbar(shades, ax=list(axes), **{"aspect": 25, "pad": 0.02} | options)
+    look: dict[str, Any] = {"aspect": 25, "pad": 0.02}
+    bar = axes[0].figure.colorbar(shades, ax=list(axes), **look | options)
     bar.set_label(name, fontsize=9, **as_typed(name))
     bar.ax.tick_params(labelsize=SMALL)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     return bar

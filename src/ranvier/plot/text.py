@@ -17,6 +17,16 @@ def shortened(name: object, most: int = 36) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - (most + 1) // 2 :]}"
 
 
+def quoted(value: object, most: int = 24) -> str:
+    """A blank, such as a line's end, is spelled as Python would."""
+    return f"“{shortened(value, most)}”" if str(value).strip() else repr(str(value))
+
+
+def subject(quantity: str, target: object) -> str:
+    """Such as: probability of “yes”."""
+    return quantity if target is None else f"{quantity} of {quoted(target)}"
+
+
 def rounded(value: float, digits: int = 3) -> str:
     """To so many significant digits, with no exponent for an everyday size."""
     return f"{float(f'{value:.{digits}g}') + 0:,.10g}".replace("-", "\N{MINUS SIGN}")

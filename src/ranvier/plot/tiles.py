@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from numpy.typing import NDArray
 
 from ranvier import checks
@@ -32,13 +31,12 @@ def draw_picture(ax: Axes, picture: NDArray[Any]) -> None:
     style.whole_ticks(ax.yaxis)
 
 
-def draw_tile(ax: Axes, values: NDArray[Any], shades: ScalarMappable, *, ticks: bool = False) -> ScalarMappable:
+def draw_tile(ax: Axes, values: NDArray[Any], shades: Any, *, ticks: bool = False) -> None:
     ax.imshow(values, shades.cmap, shades.norm, aspect="equal" if _is_squarish(values) else "auto")
     for axis in (ax.xaxis, ax.yaxis):
         style.whole_ticks(axis) if ticks else axis.set_ticks([])
     ax.spines[:].set_color(style.FAINT)
-    return shades
 
 
 def _is_squarish(values: NDArray[Any]) -> bool:
-    return max(values.shape[:2]) <= 5 * min(values.shape[:2])
+    return bool(max(values.shape[:2]) <= 5 * min(values.shape[:2]))
