@@ -48,6 +48,8 @@ def train_table(
     note(f"Split: {rounds.description}")
     # A part of the table might suggest other roles than the whole does.
     settled: Roles = {name: each.role for name, each in study.form.encoder.decisions.items()}
+    if large:  # a given role forgives stray words, and most rows have yet to be searched for those
+        settled = study.given_roles
     fits = [(each.training, settled) for each in rounds.each if test is None]
     if not fits or (output is not None and (large is None or large.needs_last_fit())):
         fits.append((study.cases, study.given_roles))
