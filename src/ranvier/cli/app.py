@@ -17,6 +17,7 @@ from ranvier.cli.output import note, printing_notes
 from ranvier.cli.playground import playground
 from ranvier.cli.predict import predict
 from ranvier.cli.train import train
+from ranvier.cli.tune import tune
 from ranvier.network import DivergenceError
 from ranvier.version import __version__
 
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, evaluate, predict, forecast, generate, explain, export, info, demo, playground):
+for command in (train, tune, evaluate, predict, forecast, generate, explain, export, info, demo, playground):
     app.command()(command)
 
 

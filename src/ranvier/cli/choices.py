@@ -1,9 +1,15 @@
 """What the user has said about the network and its training, whatever the kind of data."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ranvier import activations, checks
 from ranvier.optimizers import OPTIMIZERS
+
+if TYPE_CHECKING:
+    from ranvier.cli.tuning.tuner import Tuner
+
+Model = TypeVar("Model")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Choices:
     seed: int = 0
     threads: int | None = None
     device: str = "cpu"
+    tuner: "Tuner | None" = None  # under `tune`, where it keeps the time limit too
 
     def __post_init__(self) -> None:
         checks.one_of("activation", self.activation, activations.NAMES)
@@ -37,3 +44,6 @@ class Choices:
         ):
             if value is not None:
                 check(option, value)
+
+    def fit(self, model: Model, x: Any, y: Any = None, **options: Any) -> Model:
+        return self.tuner.fit(model, x, y, **options) if self.tuner else model.fit(x, y, **options)  # type: ignore[attr-defined, no-any-return]

@@ -52,7 +52,8 @@ _JOBS = {
 
 def choose_job(context: typer.Context, order: Order) -> Job:
     kind, reason = _recognise(context, order)
-    refuse_others(context, {each: job.options for each, job in _JOBS.items()}, kind, reason)
+    for_trials = ("cluster",) if context.obj else ()
+    refuse_others(context, {each: job.options + for_trials for each, job in _JOBS.items()}, kind, reason)
     if kind in (Kind.PICTURES, Kind.SOUNDS) and order.task is Task.REGRESSION:
         holding = order.source.holding
         raise ValueError(f"--task regression is for tables and arrays, but {holding}, which are classified.")

@@ -48,7 +48,7 @@ class Reporter:
         given = self._context.params
         model = given.get("model") or given.get("output")
         run = Run(
-            trains=self._context.command.name == "train",
+            trains=self._context.command.name in ("train", "tune"),
             data=str(given["data"]),
             model=model and str(model),
             command=repeat_command(self._context),

@@ -135,13 +135,17 @@ def train(
     if checkpoint is not None:
         check_output(checkpoint, inputs)
         if output is not None and output.resolve() == checkpoint.resolve():
-            raise ValueError("--checkpoint and -o must be two files, since the checkpoint is deleted at the end.")
+            raise ValueError("--checkpoint and -o must be two files, since a checkpoint is not a model to keep.")
     reporter = report and Reporter(context, report, [*inputs, output, checkpoint])
     job = choose_job(context, order)
-    with connected(cluster), nullcontext() if checkpoint is None else resumable(checkpoint):
+    with connected(cluster), nullcontext() if checkpoint is None or choices.tuner else resumable(checkpoint):
         result = job.run(order, choices)
+    if choices.tuner:
+        result = choices.tuner.result().then(result)
     saved = f"Saved {output}" if output else "Nothing was saved. To keep the model, add: -o model.rvn"
     show(result := result.then(Result({"model": output and str(output)}, [saved])), as_json)
+    if choices.tuner:
+        choices.tuner.draw()
     if reporter:
         reporter.write(result)
 

@@ -38,10 +38,11 @@ class Order(SimpleNamespace):
             l2=self.l2,
             epochs=self.epochs,
             batch_size=self.batch_size,
-            time_limit=self.time_limit,
+            time_limit=None if self.context.obj else self.time_limit,
             seed=self.seed,
             threads=self.threads,
             device=self.device,
+            tuner=self.context.obj,
         )
 
     def reading(self) -> "ReadOptions":
@@ -84,6 +85,8 @@ def table(order: Order, choices: Choices) -> Result:
         ensemble=order.ensemble,
     )
     reading = replace(order.reading(), stream=order.stream)
+    if choices.tuner and is_streamed(order.data, reading):
+        raise ValueError(f"{order.data} is streamed, which a search cannot do. Tune on a sample, or add --no-stream.")
     if order.cluster and is_streamed(order.data, reading):
         raise ValueError(f"{order.data} is streamed, which a cluster cannot do. Drop --cluster, or add --no-stream.")
     return train_file(order.data, order.test, reading, request, choices, order.output)

@@ -70,7 +70,7 @@ def _network(data: Rows, training: Indices, outputs: int, loss: str, recipe: Rec
     network = Network(layers, inputs, loss, optimizer, l1=recipe.l1 or 0, l2=recipe.l2 or 0, seed=recipe.seed)
     scaling = fit_scaling(data, training)
     network.set_weights({"rescale_1.offset": scaling.offset, "rescale_1.scale": scaling.scale})
-    if scaling.blurred_columns:
+    if scaling.blurred_columns and not recipe.is_quiet:
         note(
             "The network keeps about 7 digits of each value, which loses most of the variation in these columns "
             f"(counted from 0): {listed(scaling.blurred_columns)}. Subtract a typical value from each."
@@ -91,7 +91,8 @@ def _train(network: Network, data: Rows, y: NDArray[Any], parts: Partition, reci
     widths = [data.x.shape[1], *(layer.units for layer in network.layers.values() if isinstance(layer, Dense))]
     choosing = f"; {len(validation):,} more choose the best epoch" if len(validation) else ""
     trained = "a new last layer" if network.frozen else f"a {'-'.join(map(str, widths))} network"
-    note(f"Training {trained} on {counted(rows, 'row')}{choosing}.")
+    if not recipe.is_quiet:
+        note(f"Training {trained} on {counted(rows, 'row')}{choosing}.")
     # A weight of 0 leaves a row out, with no copy of the others.
     trains = np.zeros(len(x), np.float32)
     trains[parts.training] = 1
@@ -107,11 +108,12 @@ def _train(network: Network, data: Rows, y: NDArray[Any], parts: Partition, reci
         target_accuracy=recipe.target_accuracy,
         threads=recipe.threads,
         device=recipe.device,
+        progress=not recipe.is_quiet,
     )
     if not history.step:
         if history.stopped == "interrupt":
             raise KeyboardInterrupt
-        raise ValueError("The time ran out before the first step of training. Raise --time-limit.")
+        raise TimeoutError("The time ran out before the first step of training. Raise --time-limit.")
     return history
 
 

@@ -24,6 +24,7 @@ class Recipe(Choices):
     target_accuracy: float | None = None
     base: Network | None = None  # whose layers are kept, all but the last
     fine_tune: bool = False
+    is_quiet: bool = False  # as a trial is
 
     def layers(self, inputs: int, outputs: int, classifies: bool) -> list[Layer]:
         usual = _WIDE_HIDDEN if inputs >= _WIDE_INPUT else _NARROW_HIDDEN

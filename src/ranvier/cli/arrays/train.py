@@ -17,6 +17,8 @@ def train_arrays(source: Source, task: Task | None, recipe: Recipe, output: Path
     training, test = source.training_rows, source.rows("test") if "test" in source.files.splits else None
     decision = Decision(task, "--task says so") if task else infer_task(training.y)
     note_task(decision, is_inferred=task is None)
+    if recipe.tuner:
+        recipe = recipe.tuner.recipe(training, test, decision.task, recipe)
     fitted = fit(training, test, decision.task, recipe)
     if output is not None:
         fitted.network.save(output, training_state=False)

@@ -46,7 +46,7 @@ def train_characters(
             n_jobs=choices.threads,
             device=choices.device,
         )
-        return model.fit(parts, progress=True)
+        return choices.fit(model, parts, progress=True)
 
     refits = output is not None and training is not whole and _size(whole) < _REFIT_UNDER
     texts = [training, whole] if refits else [training]

@@ -43,7 +43,7 @@ def train_autoencoder(source: Source, request: Request, choices: Choices, output
             n_jobs=choices.threads,
             device=choices.device,
         )
-        return model.fit(some.x, some.items.labels and np.array(some.items.labels), progress=True)
+        return choices.fit(model, some.x, some.items.labels and np.array(some.items.labels), progress=True)
 
     training, test = gather(source, request)
     if not (are_pictures := source.holds_pictures):

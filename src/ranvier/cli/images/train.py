@@ -26,7 +26,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     pool, given = pools(training, test, shape_for, request.skip_unreadable, choices.threads)
     # A frozen base sees each picture once, so its folds cost less than a second fit would.
     few = math.inf if request.base and not request.fine_tune else FEW_ITEMS
-    division = divide(pool, given, choices.seed, cross_validate_under=few)
+    division = divide(pool, given, choices.seed, cross_validate_under=0 if choices.tuner else few)
     if request.base and given is None and Path(request.base).is_file() and looks_like_a_model(request.base):
         caution(f"If {request.base} learned from some of these pictures, the score flatters. Name others with --test.")
     classes = classes_in(division.whole.items)
@@ -36,7 +36,7 @@ def train_classifier(source: Source, request: Request, choices: Choices, output:
     def fit(some: Pool, seconds: float | None) -> ImageClassifier:
         model, labels = _classifier(request, choices, some.x.shape[1:3], seconds), np.array(some.items.labels)
         if division.folds is None:
-            return model.fit(some.x, labels, groups=some.groups, progress=True)
+            return choices.fit(model, some.x, labels, groups=some.groups, progress=True)
         out_of_fold[:] = model.fit_and_cross_validate(some.x, labels, division.folds, progress=True)
         return model
 

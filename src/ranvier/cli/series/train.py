@@ -34,7 +34,8 @@ def train_series(data: Path, reading: ReadOptions, request: Request, choices: Ch
         random_state=choices.seed,
         n_jobs=choices.threads,
         device=choices.device,
-    ).fit(table)
+    )
+    choices.fit(model, table)
     if output is not None:
         model.save(output)
     training = model.training_

@@ -38,7 +38,7 @@ def train_sounds(source: Source, request: Request, choices: Choices, output: Pat
             n_jobs=choices.threads,
             device=choices.device,
         )
-        return model.fit(some.x, np.array(some.items.labels), progress=True)
+        return choices.fit(model, some.x, np.array(some.items.labels), progress=True)
 
     training, test = gather(source, request, Kind.SOUNDS)
     if test and isinstance(test.x, np.ndarray):
@@ -47,7 +47,7 @@ def train_sounds(source: Source, request: Request, choices: Choices, output: Pat
     both, found = readable(joined([training, test] if test else [training]), request.skip_unreadable)
     pool = Pool(both, found.groups, both.medium.noun)
     pool, given = parted(pool, training, found.kept) if test else (pool, None)
-    division = divide(pool, given, choices.seed, cross_validate_under=FEW_ITEMS)
+    division = divide(pool, given, choices.seed, cross_validate_under=0 if choices.tuner else FEW_ITEMS)
     classes = classes_in(division.whole.items)
     judge = Judge.of(classes, division.training.items, request.metric, request.positive)
     out_of_fold: Floats = np.empty(0)

@@ -41,9 +41,9 @@ class Learner:
         }
         if not classes:
             y = cases.y if cases.y.shape[1] > 1 else cases.y[:, 0]
-            return TableRegressor(**settings).fit(cases.inputs, y, **rows)
+            return self.choices.fit(TableRegressor(**settings), cases.inputs, y, **rows)
         model = TableClassifier(**settings, class_weight="balanced" if self.study.request.balanced else None)
-        model.fit(cases.inputs, np.array(classes)[cases.y], **rows)
+        self.choices.fit(model, cases.inputs, np.array(classes)[cases.y], **rows)
         if isinstance(threshold, str):
             if model.out_of_fold_ is None:
                 raise ValueError(f"There are too few rows to choose a threshold by {threshold}. Give it as a number.")

@@ -44,6 +44,8 @@ def _test_rows(path: Path, reading: ReadOptions, seed: int) -> Table:
 def train_table(
     study: Study, test: Table | None, choices: Choices, output: Path | None, large: LargeFile | None = None
 ) -> Result:
+    if choices.tuner:  # a search on one fold's training rows would have seen the others' test rows
+        study = replace(study, plan=study.plan._replace(splits=study.plan.splits[:1]))
     rounds = set_aside(study) if test is None else own_test(study, test)
     note(f"Split: {rounds.description}")
     # A part of the table might suggest other roles than the whole does.
