@@ -11,7 +11,9 @@ from concurrent import futures
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, Self, TypeVar
 
-Shared, Item, Result = TypeVar("Shared"), TypeVar("Item"), TypeVar("Result")
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _GLANCE_SECONDS = 0.05
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _MOST_LOSSES = 3  # of a worker under one job, after which the job is taken to be the cause

@@ -54,7 +54,8 @@ class Journal:
         self._path, self._begun = path, 0
         self._checkpoint = Checkpoint(path, self._write, _LEAST_SECONDS)
         self._entries = _read(path) if Path(path).exists() else {}
-        self._identity, self._describe = "", lambda: Contents({}, {})
+        self._identity = ""
+        self._describe: Callable[[], Contents]
         self._stopped: StopReason | None = None
 
     @property
