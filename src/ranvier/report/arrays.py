@@ -15,14 +15,14 @@ from ranvier.data.tables.targets import Target
 from ranvier.data.targets import Label
 from ranvier.network import Network
 from ranvier.report.causes import add_inputs_that_matter
+from ranvier.report.charts import thumbnail
 from ranvier.report.fit import add_curves, add_fit
-from ranvier.report.mistakes import introduce_worst, mistakes_grid
+from ranvier.report.mistakes import introduce_worst, mistakes_gallery, mistakes_grid
 from ranvier.report.page import Code, Page, Topic
-from ranvier.report.saliency import add_saliency, surest
 from ranvier.report.sampling import affordable, products_of, some
 from ranvier.report.scores import add_contest, add_headline, add_scores, trivial_answers
 
-_MISTAKES = 10
+_MISTAKES = 12
 _PRODUCTS, _FEWEST_SCORED, _MOST_SCORED = 2e10, 100, 5000
 
 
@@ -31,6 +31,7 @@ def add_arrays(
     network: Network,
     x: NDArray[Any],
     shape: tuple[int, ...],
+    are_pictures: bool,
     places: Indices | None,
     classes: Sequence[Label],
     answers: Answers,
@@ -47,14 +48,13 @@ def add_arrays(
     else:  # each output answers its own question
         add_headline(page, record, chief, where, "always each output's commoner value")
     add_inputs_that_matter(page, network, x, shape)
-    numbers = np.arange(len(x)) if places is None else places
-    if x.dtype == np.uint8 and isinstance(answers, Classified) and len(shape) > 1 and shape[2:] in ((), (1,), (3,)):
-        shown = surest(answers, network)
-        add_saliency(page, network, x[shown], [f"row {number}" for number in numbers[shown]], shape)
-    if len(rows := introduce_worst(page, answers, _MISTAKES, "row")):
-        page.add(
-            Topic.MISTAKES, mistakes_grid(answers, target, rows, [*map(str, numbers[rows])]), "Rows are counted from 0."
-        )
+    rows = introduce_worst(page, answers, _MISTAKES, "row")
+    numbers = [*map(str, rows if places is None else places[rows])]
+    if len(rows) and isinstance(answers, Classified) and are_pictures:
+        media = [thumbnail(x[row].reshape(shape), "A mistaken picture") for row in rows]
+        page.add(Topic.MISTAKES, mistakes_gallery(answers, classes, rows, media, [f"x[{each}]" for each in numbers]))
+    elif len(rows):
+        page.add(Topic.MISTAKES, mistakes_grid(answers, target, rows, numbers), "Rows are counted from 0.")
     page.add(Topic.RUN, Code(str(network), folded_under="The layers"))
 
 

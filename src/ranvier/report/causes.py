@@ -87,7 +87,13 @@ def _shuffled(target: Target, tried: Tried, most: int) -> tuple[dict[str, float]
 
 def add_inputs_that_matter(page: Page, network: Network, x: NDArray[Any], shape: tuple[int, ...]) -> None:
     rows = some(len(x), affordable(PRODUCTS, 2 * STEPS * products_of(network, x.shape[1]), 1, _MOST_ROWS // 4))
-    found = explain(network, x[rows], baseline=x[some(len(x), _MOST_ROWS)].mean(axis=0), steps=STEPS)
+    # Ids have no mean, and what a first layer makes of them has its own baseline.
+    baseline = None if network.model.scope.entrances else x[some(len(x), _MOST_ROWS)].mean(axis=0)
+    try:
+        found = explain(network, x[rows], baseline=baseline, steps=STEPS)
+    except ValueError as error:  # a user's own network may have no slope to follow
+        page.add(Topic.CAUSES, f"This could not be worked out. {error}")
+        return
     sizes = np.mean([abs(np.ravel(each)) for each in found.values], axis=0)
     top = np.argsort(-sizes, kind="stable")[:_BARS]
     names = (f"x[{', '.join(map(str, np.unravel_index(each, shape)))}]" for each in top)

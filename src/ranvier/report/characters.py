@@ -45,7 +45,7 @@ def add_characters(
         add_curves(page, model)
     pieces = _pieces(model, parts, _PASSAGE)
     add_characters_that_matter(page, model, pieces)
-    _add_worst(page, model, pieces)
+    _add_worst(page, model, [*dict.fromkeys(pieces)])
 
 
 def add_samples(page: Page, samples: Sequence[str]) -> None:
@@ -55,7 +55,9 @@ def add_samples(page: Page, samples: Sequence[str]) -> None:
 def _add_worst(page: Page, model: CharModel, pieces: Sequence[str]) -> None:
     losses, noun = model.losses(pieces), "line" if model.lines_ else "passage"
     order = np.argsort(-losses, kind="stable")
-    page.add(Topic.MISTAKES, f"Of {counted(len(pieces), noun)} of the scored text, these surprised it most.")
+    page.add(
+        Topic.MISTAKES, f"Of {counted(len(pieces), f'different {noun}')} of the scored text, these surprised it most."
+    )
     if model.lines_:
         rows = [[cut(pieces[each], _LONGEST_LINE), f"{losses[each]:.2f}"] for each in order[:_WORST_LINES]]
         page.add(Topic.MISTAKES, Grid(["Line", "Loss"], rows, [1]))
@@ -69,7 +71,8 @@ def _pieces(model: CharModel, parts: Sequence[str], length: int) -> list[str]:
     budget = affordable(_PRODUCTS, model.network_.n_parameters, _FEWEST_CHARACTERS, _MOST_CHARACTERS)
     if model.lines_:
         lines = [parts[each] for each in np.random.default_rng(0).permutation(some(len(parts), budget))]
-        return [line[:budget] for line in lines[: max(np.cumsum([*map(len, lines)]).searchsorted(budget), 1)]]
+        count = int(np.cumsum([*map(len, lines)]).searchsorted(budget))
+        return [line[:budget] for line in lines[: max(count, 1)]]
     text = parts[0]
     starts = some(max(len(text) // length, 1), budget // length) * length
     return [piece for start in starts if (piece := text[start : start + length]).strip()] or [text.strip()[:length]]

@@ -80,7 +80,7 @@ def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Bac
 
 
 def _errors(title: str, named: Sequence[tuple[str, Score]]) -> Grid:
-    header = [title, *(_ENTRANTS[name][0] for name in named[0][1].mae), f"Within its {COVERAGE:.0%} bounds"]
+    header = [title, *(_ENTRANTS[name][0] for name in named[0][1].mae), f"In {COVERAGE:.0%} bounds"]
     rows = [[name, *(_figure(mae) for mae in each.mae.values()), f"{each.coverage:.1%}"] for name, each in named]
     return Grid(header, rows, range(1, len(header)))
 
@@ -109,7 +109,7 @@ def _drawn(model: Forecaster, readings: Readings, target: str, examples: Sequenc
         name=printable(target),
         time=printable(model.layout_.clock.name),
         title=printable(", ".join(series)),
-        ax=axes(3.2) if has_past else None,
+        ax=axes(3.2),
     )
 
 

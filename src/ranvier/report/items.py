@@ -21,8 +21,8 @@ from ranvier.estimators import ImageClassifier, SequenceClassifier
 from ranvier.report.causes import add_sequence_features
 from ranvier.report.charts import thumbnail
 from ranvier.report.fit import Marked, add_curves, add_fit
-from ranvier.report.mistakes import introduce_worst, mistakes_grid, taken_for
-from ranvier.report.page import Exhibit, Gallery, Media, Page, Topic
+from ranvier.report.mistakes import introduce_worst, mistakes_gallery, mistakes_grid
+from ranvier.report.page import Media, Page, Topic
 from ranvier.report.saliency import add_explanation, add_saliency, surest
 from ranvier.report.sampling import affordable, some
 
@@ -47,14 +47,14 @@ def add_items(page: Page, model: Classifier, x: Any, names: Sequence[str], answe
         media = [_clip(x[row]) for row in rows if are_files]
         few = some(len(x), affordable(_BYTES_EXPLAINED, _usual_bytes(x), 1, _MOST_EXPLAINED))
         add_sequence_features(page, model, _at(x, few), [classes[each] for each in answers.chosen[few]])
-        if _usual_bytes(_at(x, shown := surest(answers, model.network_)[:1])) < _BYTES_EXPLAINED:
+        shown = surest(answers, model.network_)[:1]
+        if _usual_bytes(_at(x, shown)) < _BYTES_EXPLAINED:
             add_explanation(page, model, _at(x, shown), names[shown[0]], "One example.")
+    places = [names[row] for row in rows]
     if media:
-        pairs = zip(rows, media, strict=True)
-        exhibits = [Exhibit([each], taken_for(answers, classes, row), names[row]) for row, each in pairs]
-        page.add(Topic.MISTAKES, Gallery(exhibits, "small"))
-    elif len(rows):
-        page.add(Topic.MISTAKES, mistakes_grid(answers, Target((), (*classes,)), rows, [names[row] for row in rows]))
+        page.add(Topic.MISTAKES, mistakes_gallery(answers, classes, rows, media, places))
+    elif places:
+        page.add(Topic.MISTAKES, mistakes_grid(answers, Target((), (*classes,)), rows, places))
 
 
 def add_items_fit(page: Page, model: Classifier, x: NDArray[Any], y: Indices, chief: Metric, unseen: Marked) -> None:

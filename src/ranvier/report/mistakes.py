@@ -9,7 +9,7 @@ from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import Label
 from ranvier.data.wording import counted
-from ranvier.report.page import Grid, Page, Topic
+from ranvier.report.page import Exhibit, Gallery, Grid, Media, Page, Topic
 from ranvier.report.sampling import relative_misses, worst
 
 
@@ -30,6 +30,13 @@ def introduce_worst(page: Page, answers: Answers, most: int, noun: str, weights:
 def taken_for(answers: Classified, classes: Sequence[Label], row: int) -> str:
     chosen = answers.chosen[row]
     return f"{classes[answers.truth[row]]}, taken for {classes[chosen]} ({share(answers.probabilities[row, chosen])})"
+
+
+def mistakes_gallery(
+    answers: Classified, classes: Sequence[Label], rows: Indices, media: Sequence[Media], names: Sequence[str]
+) -> Gallery:
+    parts = zip(rows, media, names, strict=True)
+    return Gallery([Exhibit([each], taken_for(answers, classes, row), name) for row, each, name in parts], "small")
 
 
 def mistakes_grid(answers: Answers, target: Target, rows: Indices, places: Sequence[str]) -> Grid:

@@ -41,11 +41,12 @@ def add_reconstructions(
         add_hard_to_rebuild(page, model, x)
     if not len(rows := worst(entrants[""], _MISTAKES)):
         return
-    text = f"These {noun}s were rebuilt worst. They are the least like those that it learned, so check them for errors."
+    text = f"These {noun}s were rebuilt worst. Check them: they may be unusual, or wrong."
     if noun == "row":
         page.add(Topic.MISTAKES, text, Grid(["Row", "Error"], [[names[row], amount(errors[row])] for row in rows], [1]))
         return
-    add_explanation(page, model, x[rows[:1]], names[rows[0]], "What makes the worst picture hard to rebuild.")
+    lead = "What makes the worst picture hard to rebuild. Here the error is a mean square, of brightness from 0 to 1."
+    add_explanation(page, model, x[rows[:1]], names[rows[0]], lead)
     exhibits = [
         Exhibit([thumbnail(x[row], "A picture"), thumbnail(copy, "As rebuilt")], f"Error {errors[row]:.3g}", names[row])
         for row, copy in zip(rows, model.reconstruct(x[rows]), strict=True)

@@ -10,6 +10,7 @@ from ranvier import plot
 from ranvier.assessment.answers import Classified
 from ranvier.data.rows import Indices
 from ranvier.data.wording import printable
+from ranvier.estimators import ImageClassifier
 from ranvier.explaining import explain
 from ranvier.network import Network
 from ranvier.report.causes import STEPS
@@ -29,19 +30,17 @@ def surest(answers: Classified, network: Network) -> Indices:
     return order[np.argsort(ranks, kind="stable")[: _A_FIGURE * figures]]
 
 
-def add_saliency(page: Page, model: Any, x: Any, names: Sequence[str], shape: tuple[int, ...] | None = None) -> None:
+def add_saliency(page: Page, model: ImageClassifier, x: Any, names: Sequence[str]) -> None:
     """One gradient for each picture, which even a large network can afford."""
     figures = []
     for start in range(0, len(x), _A_FIGURE):
-        figure = plot.saliency(model, x[start : start + _A_FIGURE], shape=shape)
+        figure = plot.saliency(model, x[start : start + _A_FIGURE])
         own = names[start : start + _A_FIGURE]
         for ax in figure.axes[: 2 * len(own) : 2]:
             ax.set_title("")  # which would count the rows of this figure
         figures.append((figure, ", ".join(own)))
     lead = "Under each picture, the bright pixels are those where a small change would move the model's answer most."
-    page.add(
-        Topic.CAUSES, f"{lead} If they lie on the background, it may have learned the wrong thing.", *charts(*figures)
-    )
+    page.add(Topic.CAUSES, f"{lead} They should gather on the subject, and not on its background.", *charts(*figures))
 
 
 def add_explanation(page: Page, model: Any, x: Any, name: str, lead: str) -> None:

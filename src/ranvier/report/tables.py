@@ -19,7 +19,7 @@ from ranvier.report.page import Grid, Page, Topic
 from ranvier.report.sampling import some
 from ranvier.report.texts import MISTAKES, add_passages, add_telling_words, column_weigher
 
-_ROWS_SHOWN, _MOST_TEXTS, _COLUMNS_SHOWN, _LONGEST_CELL, _MOST_ROLES = 10, 1000, 5, 60, 100
+_ROWS_SHOWN, _MOST_TEXTS, _COLUMNS_SHOWN, _LONGEST_CELL, _MOST_ROLES = 10, 1000, 5, 40, 100
 
 
 def add_trial(
@@ -38,7 +38,8 @@ def add_table(page: Page, examiner: Examiner, tried: Tried, answers: Answers) ->
     weights = np.concatenate([cases.sample.weights for _, cases in tried])
     target, (model, cases) = examiner.target, tried[0]
     ranked = add_columns_that_matter(page, target, tried)
-    if wordy := next((name for name in ranked if name in model.encoder_.text_columns), None):
+    wordy = next((name for name in ranked if name in model.encoder_.text_columns), None)
+    if wordy is not None:
         rows = some(len(cases), _MOST_TEXTS)
         texts = model.encoder_.texts(cases.inputs.take(rows), wordy)
         add_telling_words(page, column_weigher(model, wordy), target, answers, rows, texts, f" in “{wordy}”")
@@ -50,12 +51,13 @@ def add_table(page: Page, examiner: Examiner, tried: Tried, answers: Answers) ->
         model, cases = tried[part]
         found.append((model, cases.inputs.take(np.array([row - ends[part] + len(cases)]))))
     grid = mistakes_grid(answers, target, rows, [str(table.row_numbers[0]) for _, table in found])
-    shown = ranked[:_COLUMNS_SHOWN]
-    cells = [[cut(_cell(table, name), _LONGEST_CELL) for name in shown] for _, table in found]
-    lines = [[*line, *more] for line, more in zip(grid.rows, cells, strict=True)]
-    page.add(Topic.MISTAKES, Grid([*grid.header, *shown], lines, grid.figures))
-    page.add(Topic.MISTAKES, "Rows are counted from the top of the file, and show the columns that matter most.")
-    if wordy and wordy in shown:
+    is_read_out = wordy in ranked[:_COLUMNS_SHOWN]
+    if shown := [name for name in ranked[:_COLUMNS_SHOWN] if name != wordy]:
+        cells = [[cut(_cell(table, name), _LONGEST_CELL) for name in shown] for _, table in found]
+        lines = [[*line, *more] for line, more in zip(grid.rows, cells, strict=True)]
+        page.add(Topic.MISTAKES, Grid([*grid.header, *shown], lines, grid.figures))
+        page.add(Topic.MISTAKES, "Rows are counted from the top of the file, and show the columns that matter most.")
+    if wordy is not None and is_read_out:
         passages = [
             (row, table.row_numbers[0], _cell(table, wordy), column_weigher(model, wordy))
             for row, (model, table) in zip(rows[:MISTAKES], found, strict=False)

@@ -11,6 +11,7 @@ from ranvier.assessment.answers import Answers, Classified, Estimated
 from ranvier.assessment.metrics import MAE, R2, RMSE
 from ranvier.cli.output import Result, exhibit
 from ranvier.cli.scores import unknown_labels
+from ranvier.cli.source import is_picture_shape
 from ranvier.data.rows import Indices, Rows
 from ranvier.data.targets import UNKNOWN, Label, class_numbers, quantities
 from ranvier.data.tasks import Task
@@ -67,7 +68,9 @@ class Exam:
 
         def show(report: "Report") -> None:
             answers, classes = self._answers.beside(predictions), classes_of(network) or ()
-            report.arrays(network, self._x, self._row_shape, self._places, classes, answers, marks.record, where)
+            shape = self._row_shape
+            are_pictures = self._x.dtype == np.uint8 and is_picture_shape(shape)
+            report.arrays(network, self._x, shape, are_pictures, self._places, classes, answers, marks.record, where)
             if learned:
                 seen = Exam(network, learned[0].take(report.rows_to_check(network, learned[1])), "", "")
                 report.arrays_fit(network, seen._answers.beside(seen._predictions(threads, device)), answers)
@@ -75,7 +78,7 @@ class Exam:
         return Result({"scored_on": self._source, "rows": len(self._x)}, []).then(marks).then(exhibit(show))
 
     def _predictions(self, threads: int | None, device: str) -> NDArray[np.float32]:
-        return self._network.predict(self._x, threads=threads, device=device).reshape(len(self._x), -1)
+        return np.reshape(self._network.predict(self._x, threads=threads, device=device), (len(self._x), -1))
 
 
 def _accuracy(accuracy: float, baseline: float, where: str, answer: str) -> Result:
