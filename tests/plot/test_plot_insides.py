@@ -106,6 +106,14 @@ def test_a_table_is_followed_through_its_first_member():
     assert "average_1: 2 members, such as" in read(plot.diagram(model))
 
 
+def test_estimators_are_given_their_own_kind_of_rows():
+    pictures, texts = (40 * abs(normal(12, 8, 8))).astype(np.uint8), ["good film", "a bad one", ""] * 4
+    painter = rv.ImageClassifier(layers=[rv.Conv2D(2, 3), rv.Flatten()], epochs=1).fit(pictures, ODD[:2] * 6)
+    assert read(plot.saliency(painter, pictures, target="$x^2$", most=2)).count("“$x^2$”") == 2
+    reader = rv.TextClassifier([rv.Embedding(9, 2), rv.RNN(2)], epochs=1).fit(texts, [0, 1, 1] * 4)
+    assert list(plot.step_dependence(reader, texts).axes[0].lines[0].get_xdata()) == [0, 1, 2]
+
+
 def test_a_small_diagram_shows_each_weight_on_its_own_edge():
     network = rv.Network([rv.Dense(2, "relu"), rv.Dense(1)], 2, "mse")
     network.set_weights({"dense_1.weight": [[1, -2], [3, 4]], "dense_2.weight": [[5], [6]]})
@@ -114,6 +122,12 @@ def test_a_small_diagram_shows_each_weight_on_its_own_edge():
     edges = figure.axes[0].collections[0]
     [negative] = np.flatnonzero((edges.get_colors()[:, :3] == to_rgb(style.BLUE)).all(axis=1))
     assert edges.get_segments()[negative].tolist() == [[0, 0.5], [1, -0.5]]
+
+
+def test_a_perceptron_is_drawn_with_its_weights_in_their_own_units():
+    model = rv.Perceptron(2).fit(POINTS * [1, 1e-3], SIDES)
+    written = [text.replace("\N{MINUS SIGN}", "-").replace(",", "") for text in read(plot.diagram(model))[:2]]
+    np.testing.assert_allclose([*map(float, written)], model.coef_[0], rtol=0.05)
 
 
 def test_wide_and_deep_diagrams_stay_readable():

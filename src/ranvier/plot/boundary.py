@@ -24,7 +24,7 @@ from ranvier.plot.points import MOST_DOTS, Dots, sample
 from ranvier.plot.text import as_typed, shortened
 
 _PALEST, _DEEPEST = 0.06, 0.36  # shares of a class's colour in its region
-_ROOM_FOR_A_NAME = 0.025  # of the side
+_ROOM_FOR_A_NAME, _EDGE = 0.025, 0.12  # of the side
 _MOST_CHANCES = 1 << 23  # over the whole plane
 
 
@@ -80,6 +80,8 @@ def decision_boundary(
     held = "Other columns held at typical values" * plane.has_other_columns
     style.label(ax, shortened(plane.names[0]), shortened(plane.names[1]), title or held, grid=None)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+    style.scale_for(ax.xaxis, across)
+    style.scale_for(ax.yaxis, up)
     if legend:
         outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(names) > 3 else {}
         style.legend(ax, dots.key(), handletextpad=0.1, columnspacing=0.5, **outside)
@@ -118,7 +120,10 @@ def _name_regions(ax: Axes, across: Floats, up: Floats, regions: Indices, names:
         room = distance_transform_edt(np.pad(regions == number, 1))[1:-1, 1:-1]
         if room.max() >= _ROOM_FOR_A_NAME * len(up):
             (row, column), name = np.unravel_index(room.argmax(), room.shape), shortened(names[number], 12)
-            look: dict[str, Any] = {"ha": "center", "va": "center", "size": style.SMALL, "zorder": 4, "clip_on": True}
+            side = (
+                "left" if column < _EDGE * len(across) else "right" if column > (1 - _EDGE) * len(across) else "center"
+            )
+            look: dict[str, Any] = {"ha": side, "va": "center", "size": style.SMALL, "zorder": 4}
             halo = [withStroke(linewidth=2.5, foreground="white")]
             ax.text(float(across[column]), float(up[row]), name, path_effects=halo, **look | as_typed(name))
 

@@ -19,7 +19,7 @@ from ranvier.plot import style
 from ranvier.plot.answers import Floats, name_of
 from ranvier.plot.points import spaced
 from ranvier.plot.slopes import Slopes
-from ranvier.plot.subjects import network_of, rows_for, stages
+from ranvier.plot.subjects import flattened_from, network_of, rows_for, stages
 from ranvier.plot.text import quoted
 from ranvier.plot.tiles import draw_picture, draw_tile, picture_shape
 
@@ -44,7 +44,7 @@ def filters(
     weight, word, note = network.weights[f"{name}.weight"], "filter", ""
     if weight.ndim == 2:
         own = network.input_shape if np.prod(network.model.input_shape) == len(weight) else weight.shape[:1]
-        weight, word = weight.reshape(*picture_shape(own, shape), -1), "unit"
+        weight, word = weight.reshape(*picture_shape(own, flattened_from(model, shape)), -1), "unit"
     elif weight.ndim == 3:
         weight, note = weight.swapaxes(0, 1)[:, :, None], "\nIn each, time runs across and features down"
     total, channels = weight.shape[3], weight.shape[2]
@@ -143,7 +143,8 @@ def saliency(model: Any, X: Any, *, target: Any = None, most: int = 6, shape: An
     shape: where a Network takes flattened pictures, theirs.
     """
     network, rows = network_of(model), np.asarray(rows_for(model, X))
-    sizes, count = picture_shape(network.input_shape, shape), min(checks.whole("most", most, most=64), len(rows))
+    sizes = picture_shape(network.input_shape, flattened_from(model, shape))
+    count = min(checks.whole("most", most, most=64), len(rows))
     slopes, classes = Slopes(network, rows[:count]), getattr(model, "classes_", None)
     is_classified = classes is not None and len(classes) == network.output_shape[-1] and network.loss.link != "linear"
     names = np.asarray(classes).tolist() if is_classified else range(network.output_shape[-1])

@@ -46,8 +46,11 @@ class Dots(NamedTuple):
         look |= {"linewidths": 0.4} | ({"depthshade": False} if points.shape[1] == 3 else {})
         if not self.names:
             ax.scatter(*points.T, c=self.values, cmap=style.AMOUNTS, norm=self.shades().norm, **look)
-        for number in np.unique(self.values) if self.names else ():
-            ax.scatter(*points[self.values == number].T, c=style.colour(number), marker=style.marker(number), **look)
+            return
+        shapes = np.array([*map(style.marker, self.values)])
+        for shape in dict.fromkeys(map(style.marker, np.unique(self.values))):
+            colours = [*map(style.colour, self.values[shapes == shape])]
+            ax.scatter(*points[shapes == shape].T, c=colours, marker=shape, **look)
 
     def shades(self) -> ScalarMappable:
         return ScalarMappable(Normalize(self.values.min(), self.values.max()), style.AMOUNTS)

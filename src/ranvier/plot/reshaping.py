@@ -13,6 +13,7 @@ from sklearn.base import is_regressor
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from ranvier import checks
 from ranvier.data.wording import counted
@@ -133,6 +134,8 @@ def _draw(ax: Any, name: str, points: Floats, dots: Dots) -> None:
     dots.draw(ax, points[:, :room])
     if room == 2:
         style.label(ax, names[0], names[1], title)
+        style.plain_numbers(ax.xaxis)
+        style.plain_numbers(ax.yaxis)
         return
     style.title(ax, title)
     for axis, text in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, strict=True):
@@ -160,7 +163,7 @@ def _linear_model(points: Floats, labels: Any) -> tuple[float, Floats] | None:
     if held.sum() < _FEWEST_ROWS // 3 or not 1 < len(np.unique(labels[~held])) < (~held).sum() / 2:
         return None
     scaled = (points - points.mean(axis=0)) / (points.std(axis=0).max() or 1)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), threadpool_limits(1):  # threads only slow so small a fit
         warnings.simplefilter("ignore", ConvergenceWarning)  # where classes separate, the weights never stop growing
         line = LogisticRegression(C=100).fit(scaled[~held], labels[~held])
     return line.score(scaled[held], labels[held]), line.coef_[0]

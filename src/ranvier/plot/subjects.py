@@ -7,12 +7,12 @@ import numpy as np
 from ranvier.data.images.pixels import as_pixels
 from ranvier.data.images.sources import as_sources
 from ranvier.data.text.sources import as_texts
-from ranvier.estimators import Autoencoder, CharModel, ImageClassifier, SequenceClassifier, TextClassifier
+from ranvier.estimators import Autoencoder, CharModel, ImageClassifier, Perceptron, SequenceClassifier, TextClassifier
 from ranvier.estimators.characters import scoring
 from ranvier.estimators.generation.forms import Pictures
 from ranvier.estimators.sequences import sources
 from ranvier.estimators.table import TableEstimator
-from ranvier.layers import Average, Trend
+from ranvier.layers import Average, Dense, Trend
 from ranvier.network import Network
 from ranvier.network.examples import features
 from ranvier.ragged import Rows
@@ -20,6 +20,10 @@ from ranvier.ragged import Rows
 
 def network_of(model: Any) -> Network:
     """Of an autoencoder, the half that encodes."""
+    if isinstance(model, Perceptron) and hasattr(model, "coef_"):
+        neurons = Network([Dense(len(model.coef_), "step")], model.n_features_in_, "mse")
+        neurons.set_weights(dict(zip(neurons.weights, [model.coef_.T, model.intercept_], strict=True)))
+        return neurons
     network = getattr(model, "encoder_" if isinstance(model, Autoencoder) else "network_", model)
     if isinstance(network, Network):
         return network
@@ -46,9 +50,14 @@ def rows_for(model: Any, X: Any) -> Rows:
         X = model._steps(as_texts(X))
     elif isinstance(model, CharModel):
         X = scoring.inputs(model._spans([X] if isinstance(X, str) else [*X]))
-    elif model is not network:
+    elif not isinstance(model, Network | Perceptron):
         raise TypeError(f"This plot cannot read a {type(model).__name__}'s rows. Give its network_, and arrays.")
     return features(network.model, X, "X")
+
+
+def flattened_from(model: Any, shape: Any) -> Any:
+    """The shape of the pictures that a network takes flat: the user's, or else any that an autoencoder knows."""
+    return model.shape_ if shape is None and isinstance(getattr(model, "form_", None), Pictures) else shape
 
 
 def children(network: Network, block: str | None) -> list[str]:

@@ -31,7 +31,9 @@ def draw_words(
     look = as_typed(*texts)
     look.update(size=_SIZE, textcoords="offset points", annotation_clip=False)
     room = _POINTS_AN_INCH * (_WIDTH - 0.3 if ax is None else ax.bbox.width / ax.figure.dpi)
-    places = _flowed(texts, FontProperties(family=look["fontfamily"], size=_SIZE), room, _SPACE if are_words else 2 * _PADDING)
+    places = _flowed(
+        texts, FontProperties(family=look["fontfamily"], size=_SIZE), room, _SPACE if are_words else 2 * _PADDING
+    )
     figure, ax = style.canvas(ax, _WIDTH, 1.7 + 0.2 * is_long - places[-1][1] / _POINTS_AN_INCH)
     shades = style.signed(values)
     for text, place, value in zip(texts, places, values[shown] if len(words) else [0.0], strict=True):
