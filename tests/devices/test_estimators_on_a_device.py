@@ -79,7 +79,11 @@ USES = {
         (normal(12, 3, 2), TWO),
         lambda model: model.predict(normal(12, 3, 2)),
     ),
-    "Forecaster": ({"target": "level", "horizon": 1, "time": False, "hidden": 2}, (SERIES,), lambda model: model.predict(SERIES)),
+    "Forecaster": (
+        {"target": "level", "horizon": 1, "time": False, "hidden": 2},
+        (SERIES,),
+        lambda model: model.predict(SERIES),
+    ),
     "CharModel": ({"hidden": 2}, (TEXTS,), lambda model: model.score(TEXTS)),
     "Autoencoder": ({"latent": 2}, (X,), lambda model: model.transform(X)),
 }

@@ -73,7 +73,7 @@ class Engine:
         arrays: Arrays,
         capacity: int | None,
         ordered: bool = False,
-    ) -> Any:
+    ) -> Program:
         steps = _room_for(arrays["x"])
         key = graph.__name__, details, capacity, steps, overrides.get().vectors, *map(Format.of, arrays.values())
         if key not in self._programs:
@@ -156,17 +156,19 @@ class Engine:
         for program in list(self._programs.values()):
             program.release()
 
-    def trainer(self, state: State, data: Examples, batch_size: int) -> Program | jax.Program:
+    def trainer(self, state: State, data: Examples, batch_size: int) -> Program:
         stores, capacity = [state.weights, state.moments], capacity_for(batch_size)
-        return self._program(Model.training, (data.targets,), stores, data.arrays, capacity, True)  # type: ignore[no-any-return]
+        return self._program(Model.training, (data.targets,), stores, data.arrays, capacity, True)
 
 
 class _OnDevice(Engine):
+    """Its programs take the same calls as native ones, but for `bind`, which only streams and few rows use."""
+
     def __init__(self, engine: Engine, device: jax.Device) -> None:
         vars(self).update(vars(engine))
         self._device = device
 
-    def _program(
+    def _program(  # type: ignore[override]
         self,
         graph: Callable[..., Graph],
         details: tuple[Any, ...],

@@ -31,7 +31,7 @@ _exchanging = threading.Lock()  # or two processors could start two programs in 
 
 
 def _sharding(processors: Processors, *axes: str) -> NamedSharding:
-    return NamedSharding(Mesh(np.array(processors), ("rows",)), PartitionSpec(*axes))
+    return NamedSharding(Mesh(np.array(processors), ("rows",)), PartitionSpec(*axes))  # type: ignore[no-untyped-call]
 
 
 def everywhere(processors: Processors) -> NamedSharding:
@@ -129,7 +129,7 @@ class Steps:
     def _read(self, call: Call, step: Array) -> Any:
         now = _member(call.schedule, step)
         batch = call.data.rows(now.numbers, self.length)
-        return lax.with_sharding_constraint(batch, by_rows(self._processors)), now
+        return lax.with_sharding_constraint(batch, by_rows(self._processors)), now  # type: ignore[no-untyped-call]
 
     def _step(self, stores: Stores, batch: tuple[Values, Array | None], now: Schedule) -> tuple[Stores, Array]:
         source = self._source

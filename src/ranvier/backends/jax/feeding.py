@@ -110,7 +110,7 @@ def block(inputs: Inputs, arrays: Arrays, numbers: NDArray[Any] | slice, rows: i
             present, places = steps_of(some, steps)
             values = np.zeros((*present.shape, *some.values.shape[1:]), some.values.dtype)
             values[present] = some.values[places]
-            some, lengths = values, padded(some.lengths.astype(np.int32), rows)
+            lengths, some = padded(some.lengths.astype(np.int32), rows), values
         found[name] = padded(some, rows)
         if not node.may_be_missing and _faults(found[name]) is not None:
             raise NotFiniteError

@@ -111,8 +111,7 @@ def _unpool(window: Window, shape: Shape, slopes: Array, winners: Array | None) 
     shares = jnp.expand_dims(slopes, axes)
     if winners is not None:
         shares = jnp.where(jnp.expand_dims(winners, axes) == _numbers(window), shares, 0)
-    unfold, result = partial(_unfolded, window, places), jax.ShapeDtypeStruct(shape, jnp.float32)
-    folded: Array = jax.linear_transpose(unfold, result)(
-        jnp.broadcast_to(shares, jax.eval_shape(unfold, result).shape)
-    )[0]
+    unfold, result = partial(_unfolded, window, places), jnp.zeros(shape, jnp.float32)
+    shares = jnp.broadcast_to(shares, jax.eval_shape(unfold, result).shape)
+    folded: Array = jax.linear_transpose(unfold, result)(shares)[0]
     return folded
