@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -77,12 +78,18 @@ def test_a_blend_is_an_ordinary_model_that_its_settings_rebuild(found, tmp_path)
         np.testing.assert_array_equal(other.predict(x), blend.predict(x))
 
 
-def test_members_of_unlike_shapes_follow_their_own_settings_and_can_go_on_learning():
+def test_members_of_unlike_shapes_follow_their_own_settings_and_act_as_one_model(tmp_path):
     x, y = rows()
     mixed = model(ensemble=[{}, {"hidden": (), "epochs": 3, "batch_size": 64}]).fit(x, y)
     assert mixed.training_.steps == (8 * 6, 3 * 3)
     assert mixed.network_.n_parameters == (16 * 16 + 16 + 17) + 17
     before = mixed.predict(x)
+    explanation = rv.explain(mixed, x[:5])
+    np.testing.assert_allclose(explanation.values.sum(axis=1) + explanation.base, before[:5], atol=1e-3)
+    mixed.to_onnx(tmp_path / "mixed.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "mixed.onnx")
+    exported = session.run(None, {name: x[name].to_numpy() for name in x})[0]
+    np.testing.assert_allclose(exported.ravel(), before, atol=1e-4)
     assert (mixed.partial_fit(x, y).predict(x) != before).all()
     with pytest.raises(ValueError, match="Did you mean 'dropout'"):
         model(ensemble=[{"drop_out": 0.1}]).fit(x, y)

@@ -20,7 +20,7 @@ from ranvier.tuning.journal import Journal
 from ranvier.tuning.problems.base import Problem
 from ranvier.tuning.samplers import Sampler
 from ranvier.tuning.space import Params, Points
-from ranvier.tuning.trials import DIVERGED, Job, Outcome, State, Trial
+from ranvier.tuning.trials import DIVERGED, SHORT_RUN, Job, Outcome, State, Trial
 
 _SURVIVING_SHARE = 1 / 3
 _EPOCHS_IF_UNKNOWN = 10
@@ -40,7 +40,9 @@ class Entrant:
 
     @property
     def fit_seconds(self) -> float:
-        return max((each.seconds for each in self.outcomes.values()), default=math.inf)
+        """Of a whole run, once there has been one."""
+        whole = [each.seconds for part, each in self.outcomes.items() if part != SHORT_RUN]
+        return fmean(whole or [self.outcomes[SHORT_RUN].seconds])
 
 
 class Race:

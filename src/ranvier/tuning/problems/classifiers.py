@@ -20,6 +20,7 @@ from ranvier.data.text.sources import as_texts
 from ranvier.estimators import labelled
 from ranvier.estimators.base import Estimator, cores_for
 from ranvier.estimators.sequences import sources as sequences
+from ranvier.estimators.sequences.encoder import Encoder
 from ranvier.tuning.journal import digest
 from ranvier.tuning.problems.base import Usual
 from ranvier.tuning.problems.cases import Cases
@@ -56,20 +57,40 @@ class ClassifierProblem(EstimatorProblem):
 
 
 class ImageProblem(ClassifierProblem):
-    _is_size_tuned = False
+    """Pictures are decoded once, and a frozen base sees them once, unless the space changes how."""
+
+    _varied: frozenset[str] = frozenset()
 
     def admit(self, names: Sequence[str]) -> None:
         super().admit(names)
-        self._is_size_tuned = bool({"size", "base", "fine_tune"} & {*names})
+        self._varied = frozenset(names) - {"epochs", "batch_size", "optimizer", *self.short_names}
 
     def read(self, given: Cases, count: int, seed: int) -> tuple[Cases, Indices]:
         sources, estimator = pictures.as_sources(given.x), self.estimator
         shape = estimator.shape_for(sources)
         pixels = as_pixels(sources, shape, threads=cores_for(estimator.n_jobs)).array
         groups = duplicate_groups(pixels) if given.groups is None else given.groups
-        if not self._is_size_tuned:
+        if not self._varied & {"size", "base", "fine_tune"}:
             sources, estimator.size = pixels, shape[:2]  # or fewer pictures might be given another size
         return super().read(given._replace(x=sources, groups=groups), count, seed)
+
+    def _prepare(self) -> None:
+        if not self._varied:
+            model, (x, y, weights, groups, _) = self.configured({}, time_limit=None), self.cases
+            self._learner, kept = model._learner(x, y, weights, None, groups, model._course(False))
+            self._used = labelled.for_training(len(x), y, weights, model.class_weight)[1]
+            self._dealt = self.fold[kept]
+
+    def attempt(self, job: Job) -> Outcome:
+        if self._varied:
+            return super().attempt(job)
+        course, is_checked = self.trial_model(job)._course(False), self._dealt == job.fold
+        network, training = self._learner.learn(np.flatnonzero(~self.left_out(self._dealt, job.fold)), course)
+        if training.stopped == "time_limit":
+            raise TimeoutError
+        chances = network.predict(self._learner.inputs[is_checked], threads=1, device=course.device)
+        score = self._judge.of_guesses(self._used.y[is_checked], chances, self._used.weights[is_checked])
+        return Outcome(self.sign * self._judge.require_defined(score), training.epochs)
 
     def _whole_space(self, epochs: int) -> Usual:
         space = super()._whole_space(epochs).space
@@ -78,7 +99,11 @@ class ImageProblem(ClassifierProblem):
         return Usual(space)
 
     def _contents(self) -> Sequence[object]:
-        return [_content(each) for each in super()._contents()]
+        """A file may change under the same name."""
+        return [
+            digest(Path(each).read_bytes()) if isinstance(each, str | os.PathLike) else np.asarray(each)
+            for each in super()._contents()
+        ]
 
 
 class TextProblem(ClassifierProblem):
@@ -98,10 +123,15 @@ class TextProblem(ClassifierProblem):
 
 class SequenceProblem(ClassifierProblem):
     def read(self, given: Cases, count: int, seed: int) -> tuple[Cases, Indices]:
-        return super().read(given._replace(x=sequences.as_sources(given.x)), count, seed)
+        """Sounds are heard once. Their bands are then sequences like any others."""
+        sources = sequences.as_sources(given.x)
+        if sources and sequences.are_paths(sources):
+            rows = np.arange(len(sources))
+            sources = Encoder.fit(sources, rows, None)[0].read(sources, rows)
+        return super().read(given._replace(x=sources), count, seed)
 
     def _contents(self) -> Sequence[object]:
-        return [_content(each) for each in super()._contents()]
+        return [np.asarray(each) for each in super()._contents()]
 
 
 class PerceptronProblem(ClassifierProblem):
@@ -113,8 +143,3 @@ class PerceptronProblem(ClassifierProblem):
 
     def _whole_space(self, epochs: int) -> Usual:
         return Usual({"epochs": (1, 4 * epochs), "shuffle": [True, False]})
-
-
-def _content(source: Any) -> object:
-    """A file may change under the same name."""
-    return digest(Path(source).read_bytes()) if isinstance(source, str | os.PathLike) else np.asarray(source)
