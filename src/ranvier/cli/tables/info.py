@@ -28,6 +28,8 @@ def describe_estimator(model: Estimator | Perceptron) -> Result:
         "epochs": training.epochs,
     }
     layers = f"hidden layers of {listed(training.hidden)}" if training.hidden else "no hidden layer"
+    if isinstance(model.ensemble, list):  # a blend, whose members differ
+        layers, record["hidden"] = "settings of their own", None
     lines = [
         f"{task.capitalize()}{f' of {listed(targets)}' if targets else ''}, from these columns:",
         f"\n{model.encoder_}\n",
