@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -65,14 +66,26 @@ class Race:
     def save(self, path: PathLike, **options: Any) -> None:
         """As a GIF, or with FFmpeg installed as a video. `options` are those of matplotlib's `Animation.save`."""
         check_writable(path)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, self._laid_out():
             made = Path(folder, Path(path).name)
             options = ({"writer": "pillow"} if made.suffix.lower() == ".gif" else {}) | options
             self.animation().save(made, **options)
             write_atomically(path, made.read_bytes())
 
     def _repr_html_(self) -> str:
-        return self.animation().to_jshtml()
+        with self._laid_out():
+            return self.animation().to_jshtml()
+
+    @contextmanager
+    def _laid_out(self) -> Iterator[None]:
+        """Once for all the frames, since that takes longer than drawing one."""
+        engine = self.figure.get_layout_engine()
+        self.figure.draw_without_rendering()
+        self.figure.set_layout_engine("none")
+        try:
+            yield
+        finally:
+            self.figure.set_layout_engine(engine)
 
 
 def optimizer_race(

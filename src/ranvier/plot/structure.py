@@ -66,7 +66,7 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
         ax.add_collection(LineCollection(edges, colors=colours, linewidths=0.2 + 2 * strength, alpha=0.6, zorder=1))
         for (start, end), value in zip(np.array(edges), shown, strict=True) if is_small else ():
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            x, y = 0.72 * start + 0.28 * end
+            x, y = 0.75 * start + 0.25 * end
             ax.text(x, y, rounded(value, 2), ha="center", va="center", size=style.SMALL, bbox=box)
     captions = [counted(sizes[0], "input"), *(_caption(*each) for each in network.layers.items())]
     for place, (size, caption) in enumerate(zip(sizes, captions, strict=True)):
