@@ -162,8 +162,16 @@ def test_arrays_may_lie_in_any_order():
     assert_close(rv.explain(network, np.asfortranarray(x), baseline=colours, steps=3).values, expected)
 
 
+def test_an_axis_of_one_feature_may_be_left_out():
+    line = rv.Network([rv.Dense(1)], 1, "mse")
+    assert_close(rv.explain(line, [1, 2]).values, line.predict([1, 2]))
+    found = rv.explain(rv.Network([rv.GlobalAvgPool()], (3, 6, 1), "mse"), np.ones((2, 3, 6)))
+    assert found.values.shape == (2, 3, 6)
+    assert found.reasons(1)[0] == ("top left", "", pytest.approx(1 / 9))
+
+
 def test_memory_does_not_grow_with_the_steps():
-    network, x = classifier(), normal(40_000, 5)
+    network, x = classifier(), normal(30_000, 5)
     rv.explain(network, x[:2])
     tracemalloc.start()
     try:

@@ -33,10 +33,11 @@ def explain_network(network: Network, X: Any, request: Request) -> Explanation:
     found = attribute(network, x, baseline, Readout(direction_for(predicted, numbers)), request.effort)
     is_ragged = isinstance(X, Sequences) or (network.model.ragged and is_listed(X))
     values, inputs = (list(rows) if is_ragged else np.asarray(rows) for rows in (found.values, x))
-    if not is_ragged and not is_listed(X):  # an axis of one feature may have been left out
-        values, inputs = np.reshape(values, np.shape(X)), np.reshape(inputs, np.shape(X))
+    is_grey = not is_ragged and np.ndim(X) == len(network.input_shape) == 3
+    if not is_ragged and np.ndim(X) > 1:  # an axis of one feature may have been left out
+        values, inputs = np.reshape(values, np.shape(X)), inputs if is_grey else np.reshape(inputs, np.shape(X))
     return found.explanation(
-        "array",
+        "picture" if is_grey else "array",
         values,
         inputs,
         numbers,

@@ -51,6 +51,8 @@ def of_subject(subject: Subject, wish: Wish) -> Findings:
     chosen = np.union1d(shown, np.random.default_rng(0).permutation(others)[: max(size - len(shown), 0)])
     if len(chosen) < count and size:
         note(f"Explaining {len(chosen):,} of the {counted(count, noun)}. For more, use --sample.")
+    if subject.sample <= _USUAL_SHOWN and wish.steps is None:
+        note(f"Each {noun} is large, and may take minutes. For a quick and rougher look, add --steps 32.")
     x, rows = subject.take(chosen)
     explanation = _of_classes(subject, x, wish) if subject.classes else _explained(subject.model, x, wish)
     fields = [each._replace(values=each.values[rows]) for each in subject.fields]
