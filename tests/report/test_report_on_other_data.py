@@ -4,10 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from parsed_page import ParsedPage
 from PIL import Image
 from scipy.io import wavfile
 
 import ranvier as rv
+from ranvier.assessment.answers import Classified
+from ranvier.assessment.metrics import ACCURACY
+from ranvier.assessment.uncertainty import Sample
+from ranvier.report.fit import add_fit
+from ranvier.report.page import Page
 
 
 def pixels_in(page, section):
@@ -55,6 +61,16 @@ def test_a_network_that_learns_noise_by_heart_is_said_to_overfit(reported, undra
     np.savez("d.npz", x=random.normal(size=(80, 40)), y=random.integers(2, size=80))
     page, _ = reported("train d.npz --hidden 32 --dropout 0 --epochs 60")
     assert page.doubts("The model overfits") and "passes" not in page.text["verdict"]
+
+
+def test_a_wide_gap_on_too_few_rows_does_not_pass_for_a_good_fit():
+    def marked(chances):
+        both = np.transpose([1 - np.array(chances), chances])
+        return Classified(np.arange(6) % 2, both, both.argmax(axis=1), 1), Sample(np.ones(6))
+
+    page = Page("", "")
+    add_fit(page, ACCURACY, marked([0.1, 0.9] * 3), marked([0.1, 0.9, 0.8, 0.7, 0.3, 0.2]), "row")
+    assert ParsedPage(page.html()).doubts("too few rows were scored to be sure: its ROC-AUC is 1.000")
 
 
 def test_a_network_with_no_slope_and_several_answers_still_gets_a_page(reported):

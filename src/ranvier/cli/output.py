@@ -51,9 +51,12 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+class Caution(DataNote):
+    """A note that the score may mislead, which the page of --report puts first."""
+
+
 def caution(text: str) -> None:
-    """A note that the page of --report repeats, since it bears on the score."""
-    warnings.warn(text, DataNote, stacklevel=2)
+    warnings.warn(text, Caution, stacklevel=2)
 
 
 def note_task(decision: Decision, is_inferred: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ranvier.cli.output import Result, note
+from ranvier.cli.output import Caution, Result, note
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import printable
 from ranvier.files import check_writable, write_atomically
@@ -28,7 +28,7 @@ class Reporter:
         """`others` are all that the command reads or writes."""
         self._context, self._path, self._others = context, path, [*filter(None, others)]
         self._check()
-        self._cautions = context.with_resource(_recording_notes())
+        self._notes = context.with_resource(_recording_notes())
 
     def write(self, result: Result) -> None:
         try:
@@ -54,7 +54,8 @@ class Reporter:
             command=repeat_command(self._context),
             record=result.record,
             printed="\n".join(result.lines),
-            cautions=list(dict.fromkeys(self._cautions)),
+            cautions=[text for text, is_caution in self._notes.items() if is_caution],
+            notes=[text for text, is_caution in self._notes.items() if not is_caution],
         )
         return Report.of(run, result.evidence).html()
 
@@ -99,13 +100,14 @@ def _quoted(word: str) -> str:
 
 
 @contextmanager
-def _recording_notes() -> Iterator[list[str]]:
-    notes: list[str] = []
+def _recording_notes() -> Iterator[dict[str, bool]]:
+    """Each, with whether it is a caution."""
+    notes: dict[str, bool] = {}
     usual = warnings.showwarning
 
     def show_warning(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
         if issubclass(category, DataNote):
-            notes.append(str(message))
+            notes[str(message)] = category is Caution
         usual(message, category, *where, **more)
 
     with warnings.catch_warnings():

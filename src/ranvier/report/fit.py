@@ -32,11 +32,14 @@ def add_fit(
         page.find(f"Overfitting could not be checked, since {metric.title} is undefined on these {noun}s.")
         return
     gap = f"its {metric.title} is {metric.written(before)} on {noun}s that it learned from, and {metric.written(after)}"
-    if overfits is None and is_overfitted(before, after, after, chance):
+    is_wide = is_overfitted(before, after, after, chance)
+    if overfits is None and is_wide:
         _, high = interval(metric, *thinned(*unseen, RESAMPLED), seed=0) or (after, after)
         if overfits := is_overfitted(before, after, high, chance):
             page.doubt(f"The model overfits: {gap} on others. More {noun}s may help.")
-    if not overfits:
+    if is_wide and not overfits:
+        page.doubt(f"The model may overfit, but too few {noun}s were scored to be sure: {gap} on others.")
+    elif not overfits:
         page.find(f"It passes the check for overfitting: {gap} on others. Some gap is normal.", tone="good")
     sizes = [counted(len(sample.weights), noun) for _, sample in (learned, unseen)]
     header = ["", f"On {sizes[0]} that it learned from", f"On {sizes[1]} that it had not seen"]

@@ -63,6 +63,7 @@ def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Bac
         page.doubt(f"The {COVERAGE:.0%} bounds of {score.target} held only {score.coverage:.1%} of the true values.")
     parts = [each for each in backtest.by_series if each.target == score.target and each.series]
     if len(parts) > 1:
+        page.add(Topic.SCORE, "The verdict measures each series by its own usual change, so that each counts the same.")
         hardest = sorted(parts, key=lambda each: -each.scaled_mae[NETWORK])[:_MOST_SERIES]
         title = f"{score.target}: the {len(hardest)} hardest of {len(parts):,} series"
         page.add(Topic.SCORE, _errors(title, [(", ".join(each.series or ()), each) for each in hardest]))

@@ -20,7 +20,8 @@ class Run(NamedTuple):
     command: str
     record: Mapping[str, Any]  # as --json gives it
     printed: str
-    cautions: Sequence[str]
+    cautions: Sequence[str]  # that the score may mislead
+    notes: Sequence[str]  # about the data
 
     @property
     def title(self) -> str:
@@ -72,9 +73,10 @@ def _add_cautions(page: Page, run: Run) -> None:
         page.doubt("There is no score, so nothing is known of how well this model does on new data.")
     if cause := _CUT_SHORT.get(run.record.get("stopped", "")):
         page.doubt(f"{cause} ended training early, so a full run may do better.")
-    page.doubt(*run.cautions[:_MOST_NOTES])
-    if (hidden := len(run.cautions) - _MOST_NOTES) > 0:
-        page.doubt(f"The command gave {hidden:,} more notes about the data.")
+    page.doubt(*run.cautions)
+    page.find(*run.notes[:_MOST_NOTES])
+    if (hidden := len(run.notes) - _MOST_NOTES) > 0:
+        page.find(f"The command gave {hidden:,} more notes about the data.")
     if not run.trains:
         page.find("Overfitting was not checked, since a saved model does not keep the data that it learned from.")
 
