@@ -171,15 +171,15 @@ def test_an_axis_of_one_feature_may_be_left_out():
 
 
 def test_memory_does_not_grow_with_the_steps():
-    network, x = classifier(), normal(30_000, 5)
+    network, x = classifier(), normal(1000, 5)
     rv.explain(network, x[:2])
     tracemalloc.start()
     try:
-        rv.explain(network, x, steps=100)
+        rv.explain(network, x, steps=2000)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 100 * x.nbytes / 2
+    assert peak < 2000 * x.nbytes / 2
 
 
 def test_a_jump_is_reported():

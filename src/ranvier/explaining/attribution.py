@@ -15,7 +15,17 @@ from ranvier.data.notes import DataNote
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted
 from ranvier.explaining import graphs
-from ranvier.explaining.path import MOST_STEPS, TOLERANCE, Floats, Lines, Readout, like, positions
+from ranvier.explaining.path import (
+    FIRST_STEPS,
+    MOST_STEPS,
+    PLACES_AT_ONCE,
+    TOLERANCE,
+    Floats,
+    Lines,
+    Readout,
+    like,
+    positions,
+)
 from ranvier.explaining.results import Explanation, Kind
 from ranvier.graph import Graph
 from ranvier.layers import Columns, Embedding
@@ -81,7 +91,8 @@ def attribute(
     sizes = lengths.clip(1) * parts.width
     usual = math.ceil(sizes.mean())
     room = min(max(_VALUES_AT_ONCE // usual, min(_FEWEST_ROWS, _MOST_VALUES // usual), 1), _MOST_ROWS)
-    calls = ((np.cumsum(sizes) - sizes) // (room * usual))[owners.searchsorted(owners)]
+    together = min(room, PLACES_AT_ONCE // (effort.steps or FIRST_STEPS))
+    calls = ((np.cumsum(sizes) - sizes) // (together * usual))[owners.searchsorted(owners)]
     read, missed = readout.arrays(), 0
     for rows in np.split(np.arange(count), np.flatnonzero(np.diff(calls)) + 1):
         some, others = _packed(x, rows), None if baseline is None else _packed(baseline, rows)

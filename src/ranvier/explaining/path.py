@@ -21,7 +21,7 @@ FIRST_STEPS, MOST_STEPS = 32, 1 << 13
 _AIM = 0.9 * TOLERANCE  # the rest is room for rounding
 _ROUNDING = 3e-7  # of the outputs: a smaller change is lost in float32
 _EVEN_SHARE = 0.25  # of a refined grid's steps, in case the last grid stepped over something
-_PLACES_AT_ONCE = 1 << 18
+PLACES_AT_ONCE = 1 << 17  # rows times steps
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -126,7 +126,7 @@ class Lines(NamedTuple):
             taken[rows] = used = trace.rises.shape[1]
             has_missed[rows] = abs(output[rows] - base[rows] - trace.rises.sum(axis=1)) > allowed[rows]
             missing = np.flatnonzero(has_missed[rows] & (steps is None and used < MOST_STEPS))
-            size = _PLACES_AT_ONCE // used
+            size = PLACES_AT_ONCE // used
             for some in (missing[start : start + size] for start in range(0, len(missing), size)):
                 finer, sums = self.take(rows[some]).along(_Trace(*(each[some] for each in trace)).refined())
                 for gradient, total in zip(gradients.values(), sums, strict=True):
