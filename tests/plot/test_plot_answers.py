@@ -146,7 +146,10 @@ def test_a_forecast_shows_the_chosen_series_between_its_bounds():
     assert list(ahead.get_xdata()) == list(truth.get_xdata()) == list(days[80:84])
     edges = figure.axes[0].collections[0].get_paths()[0].vertices[:, 1]
     assert set(edges) == {*expected["$y$_low"], *expected["$y$_high"]}
-    assert {*ODD[:2], "$y$", "day", "90% bounds"} <= set(read(plot.forecast(model, history)))
+    assert {"shop = <script>", "shop = $x^2$", "$y$", "day", "90% bounds"} <= set(read(plot.forecast(model, history)))
+    assert (
+        plot.forecast(model, history.assign(day=history.day.dt.tz_localize("UTC"))).axes[0].get_xlabel() == "day (UTC)"
+    )
     with pytest.raises(ValueError, match="no forecast for the series 'north'"):
         plot.forecast(model, history, series="north")
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from ranvier import checks
-from ranvier.data.series.frames import table_of, with_time_index
+from ranvier.data.series.frames import table_of, wall_clocks, with_time_index
 from ranvier.data.series.readings import Label, Readings
 from ranvier.data.tables.levels import Levels
 from ranvier.data.wording import listed
@@ -112,6 +112,7 @@ def forecast(
         kept = np.flatnonzero(times < first)[-steps:] if are_past else (times >= first) & (times <= last)
         return times[kept], readings.targets[own, layout.targets.index(target)][kept]
 
+    is_in_utc = layout.clock.name in wall_clocks(with_time_index(history)) and layout.clock.name not in model.local_
     across = 1 + (len(shown) > 3)
     figure, axes = style.canvases(ax, len(shown), across, (8.5 - across, 3.2))
     for label, ax in zip(shown, axes, strict=True):
@@ -121,8 +122,8 @@ def forecast(
             truth=None if after is None else course(after, label, False),
             coverage=coverage,
             name=target,
-            time=layout.clock.name,
-            title=", ".join(label),
+            time=layout.clock.name + " (UTC)" * is_in_utc,
+            title=", ".join(map("{} = {}".format, layout.series, label)),
             ax=ax,
         )
     if series is None and len(axes) > 1 and len(shown) < len(labels):

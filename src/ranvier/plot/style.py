@@ -192,7 +192,7 @@ def legend(owner: Axes | Figure, entries: Sequence[tuple[Artist, object]], **opt
     look: dict[str, Any] = {"fontsize": SMALL, "ncols": -(-len(entries) // _LEGEND_ROWS), "edgecolor": FAINT}
     box = owner.legend([artist for artist, _ in entries], ["-"] * len(entries), **look | options)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=(typed := shortened(name)), **as_typed(typed))
+        text.set(text=shortened(name), **as_typed(shortened(name)))
 
 
 def signed(values: NDArray[Any], reach: float | None = None) -> Any:
