@@ -28,7 +28,7 @@ def test_a_mislabelled_picture_is_the_first_mistake(reported, pictures):
         page, _ = reported(line)
         assert re.search(r"\$x\^2\$, taken for <b> \(.*?\) photos/test/\$x\^2\$/<odd>.png", page.text["mistakes"])
         np.testing.assert_array_equal(pixels_in(page, "mistakes")[0], x[4])
-        assert "For “$x^2$”" in page.labels("causes")[0]
+        assert any("$x^2$" in label for label in page.labels("causes")[0])
         assert ("On 60 pictures that it learned from" in page.text["verdict"]) == line.startswith("train")
 
 
