@@ -3,7 +3,8 @@
 python -m benchmarks.out_of_core                       2 and 20 million rows, which need 3 GB of disk
 python -m benchmarks.out_of_core --millions 2 6 20
 
-The largest file trains with the default options. The others train for two epochs, and the smallest also in memory.
+The largest file trains with the default options. The others train two networks for two epochs, and the smallest
+does so in memory too.
 """
 
 import argparse
@@ -24,7 +25,8 @@ import ranvier as rv
 from benchmarks import machine, markdown
 
 NUMBERS, KINDS, CHUNK, TEST_ROWS = 16, np.array([f"kind {letter}" for letter in "abcdefghijkl"]), 250_000, 250_000
-HEADER = ["File", "Epochs", "Peak MB", "Whole run, s", "Training an epoch, s", "Speed", "Accuracy", "Log-loss"]
+BRIEF = "--epochs", "2", "--ensemble", "2"
+HEADER = ["File", "Epochs", "Peak MB", "Run, s", "A network's epoch, s", "Speed", "Accuracy", "Log-loss"]
 
 
 class Run(NamedTuple):
@@ -75,7 +77,7 @@ def train(title: str, data: Path, *options: str) -> Run:
 
 def cells(run: Run, in_memory: Run) -> list[str]:
     record = run.record
-    times = run.seconds, record["training_seconds"] / record["epochs"]
+    times = run.seconds, record["training_seconds"] / record["epochs"] / record["members"]
     scores = f"{run.speed / in_memory.speed:.0%}", f"{record['accuracy']:.2%}", f"{record['log_loss']:.4f}"
     return [run.title, str(record["epochs"]), f"{run.megabytes:,.0f}", *map(markdown.number, times), *scores]
 
@@ -84,8 +86,8 @@ def main(millions: list[float], folder: Path) -> None:
     *smaller, largest = sizes = sorted(round(each * 1e6) for each in millions)
     pq.write_table(chunk(0, TEST_ROWS), folder / "test.parquet")
     data = folder / "data.parquet"
-    runs = [train(f"{sizes[0]:,} shuffled, in memory", write(data, sizes[0], False), "--no-stream", "--epochs", "2")]
-    runs += [train(f"{rows:,} sorted", write(data, rows, True), "--stream", "--epochs", "2") for rows in smaller]
+    runs = [train(f"{sizes[0]:,} shuffled, in memory", write(data, sizes[0], False), "--no-stream", *BRIEF)]
+    runs += [train(f"{rows:,} sorted", write(data, rows, True), "--stream", *BRIEF) for rows in smaller]
     runs.append(train(f"{largest:,} sorted, by default", write(data, largest, True)))
     print(machine.describe(), markdown.table(HEADER, [cells(run, runs[0]) for run in runs]), sep="\n\n")
     overall = runs[-1].rows_taken / runs[-1].seconds / (runs[0].rows_taken / runs[0].seconds)
