@@ -131,3 +131,9 @@ def test_a_column_of_text_shows_its_words(reported, reviews):
 def test_a_classifier_of_texts_shows_its_words(reported, reviews):
     rv.TextClassifier().fit(*reviews).save("m.rvn")
     assert_words_are_shown(reported("evaluate m.rvn reviews.csv --target label")[0])
+
+
+def test_a_timed_search_is_repeated_by_tune_with_no_promise_of_the_same_figures(reported, customers, undrawn):
+    page, _ = reported(f"tune customers.csv --target left --trials 2 --vary dropout=0,0.1 --time-limit 600 {QUICK}")
+    assert page.code.startswith("ranvier tune customers.csv") and "--vary dropout=0,0.1" in page.code
+    assert "Trained and scored" in page.text["top"] and "may give other figures" in page.text["repeat"]

@@ -15,6 +15,7 @@ _MOST_NOTES = 12
 
 class Run(NamedTuple):
     trains: bool  # or else it only scores
+    is_timed: bool
     data: str
     model: str | None  # the file that was saved or scored
     command: str
@@ -52,8 +53,8 @@ def add_run(page: Page, run: Run) -> None:
     page.add(
         Topic.REPEAT, f"With Ranvier {__version__} and the same files, run this in bash or zsh:", Code(run.command)
     )
-    if run.record.get("stopped") in _CUT_SHORT:
-        outcome = "This run was cut short by the clock, so another will not give the same figures."
+    if run.is_timed or run.record.get("stopped") in _CUT_SHORT:
+        outcome = "How far this run got depended on the clock, so another may give other figures."
     else:
         outcome = "On the same kind of processor, it gives the same figures."
     replaced = "this page and the saved model" if run.trains and run.model else "this page"
