@@ -49,6 +49,7 @@ class Reporter:
         model = given.get("model") or given.get("output")
         run = Run(
             trains=self._context.command.name in ("train", "tune"),
+            is_timed=given.get("time_limit") is not None,
             data=str(given["data"]),
             model=model and str(model),
             command=repeat_command(self._context),
