@@ -153,6 +153,13 @@ def test_copies_of_a_scored_row_do_not_train(ranvier, frame, tmp_path, spilled, 
     assert not set(numbered(spilled()[0], model, frame).index) & set(copied["b"].iloc[scored.row_numbers - 1])
 
 
+def test_a_few_copies_do_not_cost_a_second_model(ranvier, frame, tmp_path, spilled):
+    saved(pd.concat([frame, frame[::20]]).drop(columns="seq"), tmp_path)
+    record = ranvier(f"train t.parquet --target y -o m.rvn {QUICK}").json
+    assert (record["groups"], len(spilled())) == ("duplicate rows", 1)
+    assert record["saved_rows"] > ROWS
+
+
 def test_a_regression_heeds_weights_and_the_range_of_every_row(ranvier, frame, tmp_path):
     frame["w"] = np.where(frame["seq"] < ROWS // 2, 0, 1 + frame["seq"] % 3)
     frame["y"] = np.where(frame["w"] > 0, (frame["a"] + frame["b"]).abs() + 1, 1000).round(5)

@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ranvier.assessment.trial import Cases
 from ranvier.cli.output import note
@@ -55,14 +56,16 @@ class LargeFile:
 
     def needs_last_fit(self) -> bool:
         """Whether the rows that the scored model is kept from are worth training again for."""
-        study = self.study
-        if len(study.plan.splits) != 1 or study.plan.grouping or study.plan.time:
+        study, plan = self.study, self.study.plan
+        if len(plan.splits) != 1 or plan.time:
             return True
         strata = study.cases.y if study.examiner.target.classes else np.zeros(len(study.cases), np.intp)
+        test, lost = plan.splits[0].test, np.ones(len(strata))
+        if plan.groups is not None:
+            # Rows outside the sample meet a group of it about as often as its own rows meet another (Good and Turing).
+            lost = np.where(np.bincount(plan.groups)[plan.groups] > 1, self._shares, 1)
         totals = np.bincount(strata, self._shares)
-        return bool(
-            (np.bincount(strata[study.plan.splits[0].test], minlength=len(totals)) > _NEGLIGIBLE * totals).any()
-        )
+        return bool((np.bincount(strata[test], lost[test], len(totals)) > _NEGLIGIBLE * totals).any())
 
     def stock(self, training: Cases) -> Stock:
         """The rows that go with this part of the sample."""
@@ -97,7 +100,7 @@ class _Side:
         # With one more at the end, for NOBODY.
         self._positions = np.full(len(study.cases) + 1, NOBODY)
         self._positions[study.cases.inputs.row_numbers.searchsorted(training.inputs.row_numbers)] = range(len(training))
-        self._of_group = self._positions
+        self._of_group = self._positions  # for each row of the sample, one in its group that trains
         if study.plan.groups is not None and training.sample.groups is not None:
             firsts = np.full(study.plan.groups.max() + 1, NOBODY)
             groups, rows = np.unique(training.sample.groups, return_index=True)
@@ -107,8 +110,10 @@ class _Side:
             self._by_time = np.argsort(self._times, kind="stable")[: np.count_nonzero(~np.isnan(self._times))]
             self._moments = self._times[self._by_time]
 
-    def place(self, piece: Table, relatives: Iterator[Indices], precedent: Precedent) -> tuple[Indices, Indices]:
-        """Each row's kin among the training cases, and 1 if it trains or else 0."""
+    def place(
+        self, piece: Table, relatives: Iterator[Indices], precedent: Precedent
+    ) -> tuple[Indices, NDArray[np.bool_]]:
+        """Each row's kin among the training cases, and whether it trains."""
         itself = next(relatives)
         kin, trains = self._positions[itself], np.ones(len(piece), np.bool_)
         for relative in relatives:
@@ -119,4 +124,4 @@ class _Side:
             trains &= self._is_whole | ~(times > self._moments[-1])
             neighbours = self._by_time[np.minimum(self._moments.searchsorted(times), len(self._moments) - 1)]
             kin = np.where((kin == NOBODY) & ~np.isnan(times), neighbours, kin)
-        return kin, np.where(itself == NOBODY, trains, self._positions[itself] != NOBODY) * 1
+        return kin, np.where(itself == NOBODY, trains, self._positions[itself] != NOBODY)

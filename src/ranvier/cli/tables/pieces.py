@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ranvier.cli.output import note
 from ranvier.data.rows import Indices
 from ranvier.data.tables import cells
-from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Spellings
+from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Floats, Spellings, Style
 from ranvier.data.tables.roles import NOTATIONS, ColumnDecision
 from ranvier.data.tables.sampling import Drawn, Sampler
 from ranvier.data.tables.survey import survey
@@ -75,7 +75,7 @@ class Precedent:
             column = Spellings.of(sample.columns[target.names[0]]).column
             codes, firsts = np.unique(column.codes[rows], return_index=True)
             self._numbers = {column.spellings[code]: y[first] for code, first in zip(codes, firsts, strict=True)}
-        self._styles: dict[str, Any] = {}
+        self._styles: dict[str, Style] = {}
 
     def settled(self, piece: Table) -> Table:
         return replace(piece, conventions=self._cells.table.conventions)

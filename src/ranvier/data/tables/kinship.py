@@ -23,19 +23,20 @@ class Kinship:
         self, sample: Table, y: NDArray[Any], grouping: Grouping | None, decisions: Mapping[str, ColumnDecision]
     ) -> None:
         self._sample, self._decisions = sample, decisions
-        self._known: dict[str | None, tuple[NDArray[Any], Indices]] = {}
-        for cause in grouping.causes if grouping else ():
-            keys = self._keys(cause, sample, y)
-            distinct, rows, places = np.unique(keys, return_index=True, return_inverse=True)
-            # A value that stands for "none" has rows in several groups, and binds nobody.
-            binds = np.bincount(places, grouping.groups != grouping.groups[rows][places]) == 0 if grouping else False
-            self._known[cause] = distinct, np.where(binds, rows, NOBODY)
+        self._known = [self._index(cause, y, grouping.groups) for cause in grouping.causes] if grouping else []
+
+    def _index(self, cause: str | None, y: NDArray[Any], groups: Indices) -> tuple[str | None, NDArray[Any], Indices]:
+        """The sample's keys in order, with a row that has each."""
+        distinct, rows, places = np.unique(self._keys(cause, self._sample, y), return_index=True, return_inverse=True)
+        # A value that stands for "none" has rows in several groups, and binds nobody.
+        binds = np.bincount(places, groups != groups[rows][places]) == 0
+        return cause, distinct, np.where(binds, rows, NOBODY)
 
     def relatives(self, piece: Table, y: NDArray[Any]) -> Iterator[Indices]:
         """For each row, a position in the sample or NOBODY: first of itself, then of a relative by each cause."""
         yield _looked_up(self._sample.row_numbers, np.arange(len(self._sample)), piece.row_numbers)
-        for cause, known in self._known.items():
-            yield _looked_up(*known, self._keys(cause, piece, y))
+        for cause, keys, rows in self._known:
+            yield _looked_up(keys, rows, self._keys(cause, piece, y))
 
     def _keys(self, cause: str | None, table: Table, y: NDArray[Any]) -> NDArray[Any]:
         if cause is not None:
@@ -48,11 +49,11 @@ class Kinship:
     def _column_keys(self, table: Table, name: str) -> Keys:
         decision = self._decisions.get(name)
         return (
-            keys_of(table, name, decision) if decision and decision.role in NOTATIONS else labels(table.columns[name])
+            keys_of(table, name, decision) if decision and decision.role in NOTATIONS else _labels(table.columns[name])
         )
 
 
-def labels(column: Column) -> Keys:
+def _labels(column: Column) -> Keys:
     """Equal for one value in any piece of a file, within this process, and NaN for an empty cell."""
     if isinstance(column, Typed) and not isinstance(column, Decimals) and column.values.dtype.kind in "iu":
         # Only numbers too long for a float change, and they must not be rounded together.
