@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from ranvier.graph import Graph, Input, Random, Setting
 Processors = tuple[Any, ...]
 Stores = list[Values]
 _PROGRAMS_KEPT = 32
+_GATHERED_AT_ONCE = 1 << 20  # bytes, for all the steps of a call
 # On a GPU, XLA would add with atomic instructions and pick its kernels by timing them, so no run would repeat.
 _OPTIONS = {"xla_gpu_deterministic_ops": True}
 _exchanging = threading.Lock()  # or two processors could start two programs in opposite orders, and wait for ever
@@ -126,10 +127,19 @@ class Steps:
             for number, (own, call) in enumerate(zip(stores, calls, strict=True))
         ]
 
-    def _read(self, call: Call, step: Array) -> Any:
-        now = _member(call.schedule, step)
-        batch = call.data.rows(now.numbers, self.length)
-        return lax.with_sharding_constraint(batch, by_rows(self._processors)), now  # type: ignore[no-untyped-call]
+    def _reader(self, call: Call) -> Callable[[Array], Any]:
+        """A function from a step's number to its batch and its entry of the schedule."""
+        gather = partial(call.data.rows, steps=self.length)
+        batches = jax.vmap(gather)(call.schedule.numbers)
+        # On a CPU, XLA splits any gather from a large array among threads, which takes longer than a tiny step does.
+        is_slight = sum(leaf.nbytes for leaf in jax.tree.leaves(batches)) <= _GATHERED_AT_ONCE
+
+        def read(step: Array) -> Any:
+            now = _member(call.schedule, step)
+            batch = _member(batches, step) if is_slight else gather(now.numbers)
+            return lax.with_sharding_constraint(batch, by_rows(self._processors)), now  # type: ignore[no-untyped-call]
+
+        return read
 
     def _step(self, stores: Stores, batch: tuple[Values, Array | None], now: Schedule) -> tuple[Stores, Array]:
         source = self._source
@@ -150,17 +160,20 @@ class Steps:
         return lax.fori_loop(np.uint32(0), jnp.stack([call.count for call in calls]).max(), turn, (stores, table))
 
     def _alone(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], Array]:
-        last, outputs = self._loop(lambda number, old: self._step(old, *self._read(calls[0], number)), stores[0], calls)
+        read = self._reader(calls[0])
+        last, outputs = self._loop(lambda number, old: self._step(old, *read(number)), stores[0], calls)
         return [last], outputs
 
     def _together(self, stores: list[Stores], calls: list[Call]) -> tuple[list[Stores], Array]:
+        readers = list(map(self._reader, calls))
+
         def if_wanted(is_wanted: Array, old: Stores, *given: Any) -> tuple[Stores, Array]:
             new, outputs = self._step(old, *given)
             return jax.tree.map(lambda new, old: jnp.where(is_wanted, new, old), new, old), outputs
 
         def step(number: Array, old: Stores) -> tuple[Stores, Array]:
             wanted = number < jnp.stack([call.count for call in calls])
-            return jax.vmap(if_wanted)(wanted, old, *_stacked([self._read(call, number) for call in calls]))
+            return jax.vmap(if_wanted)(wanted, old, *_stacked([read(number) for read in readers]))
 
         last, outputs = self._loop(step, _stacked(stores), calls)
         return [_member(last, number) for number in range(len(calls))], outputs
