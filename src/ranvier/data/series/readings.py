@@ -23,7 +23,7 @@ from ranvier.data.wording import counted, listed
 Label = tuple[str, ...]  # a cell of each column that tells series apart
 _MOST_CROWDED = 0.1  # of the rows
 _MOST_STEPS_A_ROW, _FEW_STEPS = 30, 2000
-_LARGEST, _NEVER = 1e100, 2**62
+LARGEST, _NEVER = 1e100, 2**62
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Readings:
         values = np.empty((len(rows), len(targets)))
         for number, name in enumerate(targets):
             values[:, number] = cells.values(name, NUMBERS, layout.styles[number])[rows]
-        values[~(abs(values) < _LARGEST)] = np.nan
+        values[~(abs(values) < LARGEST)] = np.nan
         readings = cls(cells.table.take(rows), timeline, labels, series, times, timeline.steps(times), values)
         readings._refuse_sparse()
         return readings._one_a_step()
