@@ -108,11 +108,13 @@ def test_demo_learns_and_writes_nothing(ranvier):
     assert not list(Path().iterdir())
 
 
-def test_version_from_a_fresh_process_loads_no_scikit_learn():
+def test_version_from_a_fresh_process_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "ranvier", "--version"]
     process = subprocess.run(command, capture_output=True, text=True, check=True)
     assert process.stdout == f"ranvier {rv.__version__}\n"
-    assert "sklearn" not in process.stderr
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in process.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"sklearn", "scipy", "duckdb", "matplotlib", "jinja2", "distributed", "onnx", "jax"}
 
 
 @pytest.mark.parametrize("row", ["{0},{0},yes", "ham\tSee you, then, at {0}", "  {0}.5   {0}", '{{"a": {0}, "b": 1}}'])
