@@ -23,7 +23,7 @@ def shares(
     counts = np.zeros(trials)
     for _ in range(_BAGS):
         some = generator.integers(rows, size=min(rows, max(_MOST_VALUES // width, 1000)))
-        offered = generator.permutation(trials)[: max(-(-trials // 2), 3)]
+        offered = generator.permutation(trials)[: max(2 * trials // 3, 3)]
         candidates, total = outputs[offered][:, some].astype(np.float64), np.zeros((len(some), width))
         for size in range(1, _PICKS + 1):
             best = int(np.argmin([loss((total + each) / size, some) for each in candidates]))

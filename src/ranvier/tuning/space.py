@@ -95,10 +95,6 @@ class Space:
         return len(self._dimensions)
 
     @property
-    def names(self) -> list[str]:
-        return [*self._dimensions]
-
-    @property
     def outline(self) -> dict[str, list[Any]]:
         """Values that tell this space from another."""
         return {

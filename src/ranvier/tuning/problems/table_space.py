@@ -64,7 +64,7 @@ def usual(recipe: Recipe, rows: int, rate: float) -> Usual:
         "activation": ["relu", "gelu"],
         "dropout": (0.0, 0.4),
         "input_dropout": [0, 0.1, 0.2, 0.3],
-        "bins": [None, 1, 64],
+        "bins": [None, 1, 40, 64, 96],  # a blend gains from members whose edges differ
         "l1": logarithmic(3e-5 / root, 5e-2 / root),
         "epochs": epoch_range(epochs, 0.5, 5),
         "batch_size": sorted({batch(factor) for factor in (0.25, 0.5, 1)}),
