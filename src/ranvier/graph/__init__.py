@@ -3,6 +3,7 @@
 from ranvier.graph.build import (
     apply,
     apply_many,
+    broadcast,
     cut,
     join,
     lookup,
@@ -84,6 +85,7 @@ __all__ = [
     "Windowed",
     "apply",
     "apply_many",
+    "broadcast",
     "convolve",
     "cut",
     "flatten",
