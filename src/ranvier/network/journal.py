@@ -39,7 +39,7 @@ def resumable(path: PathLike) -> Iterator[None]:
         yield
     finally:
         _local.journal = None
-    if journal.is_complete:
+    if not journal.is_cut_short:
         Path(path).unlink(missing_ok=True)
 
 
@@ -47,30 +47,45 @@ def current() -> Journal | None:
     return getattr(_local, "journal", None)
 
 
+def note_ending(stopped: StopReason) -> None:
+    """For a caller that may have left out whole fits, of which the journal would otherwise know nothing."""
+    if (journal := current()) and stopped in _CUT_SHORT:
+        journal.has_gaps = True
+
+
 class Journal:
-    """An entry for each fit, in order. All that lies between fits is simply done again."""
+    """An entry for each fit, in order. All that lies between fits is simply done again.
+
+    A fit that comes after one that was cut short is *provisional*: it may build on a result that the next run changes.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self._path, self._begun = path, 0
         self._checkpoint = Checkpoint(path, self._write, _LEAST_SECONDS)
         self._entries = _read(path) if Path(path).exists() else {}
-        self._identity = ""
+        self.has_gaps = False
+        self._heading: dict[str, object] = {}
         self._describe: Callable[[], Contents]
         self._stopped: StopReason | None = None
 
     @property
-    def is_complete(self) -> bool:
-        return all(entry.description["stopped"] not in _CUT_SHORT for entry in self._entries.values())
+    def is_cut_short(self) -> bool:
+        """So far in this run."""
+        reached = (entry for key, entry in self._entries.items() if key <= self._begun)
+        return self.has_gaps or any(entry.description["stopped"] in _CUT_SHORT for entry in reached)
 
     def begin(self, describe: Callable[[], Contents], *identity: object) -> Saved | None:
         """Start the next fit, given how to get its state and all else that decides its result."""
         from joblib import hash as digest
 
-        self._begun += 1
-        self._identity, self._describe = digest((describe(), identity)), describe
+        self._heading = {"identity": digest((describe(), identity)), "is_provisional": self.is_cut_short}
+        self._begun, self._describe = self._begun + 1, describe
         if (entry := self._entries.get(self._begun)) is None:
             return None
-        if entry.description["identity"] != self._identity:
+        if entry.description["identity"] != self._heading["identity"]:
+            if entry.description["is_provisional"]:
+                del self._entries[self._begun]
+                return None
             raise ValueError(
                 f"{self._path} is the checkpoint of a run with other data or settings. "
                 "Repeat that run exactly, or delete the file to start afresh."
@@ -84,9 +99,8 @@ class Journal:
         self._checkpoint.save(is_last=stopped is not None)
 
     def _write(self, path: PathLike) -> None:
-        entry = file.bundle({"identity": self._identity, "stopped": self._stopped}, {"state": self._describe()})
-        # Later entries built on a result that has now changed.
-        self._entries = {key: each for key, each in self._entries.items() if key < self._begun} | {self._begun: entry}
+        entry = file.bundle(self._heading | {"stopped": self._stopped}, {"state": self._describe()})
+        self._entries[self._begun] = entry
         file.write(path, file.bundle({"kind": KIND}, {str(key): each for key, each in self._entries.items()}))
 
 
