@@ -61,7 +61,12 @@ class Member:
     def best_epoch(self) -> int | None:
         return self._best and self._best.number
 
+    def paced(self, course: Course) -> Course:
+        """As this member follows it."""
+        return course
+
     def take_turn(self, course: Course, epochs: int, threads: int, halted: threading.Event) -> None:
+        course = self.paced(course)
         history = self.network.fit(
             course.x,
             course.y,
@@ -155,7 +160,8 @@ def train(members: Sequence[Member], course: Course) -> StopReason:
 
 def _take_up(kept: journal.Journal, members: Sequence[Member], states: list[Contents], course: Course) -> bool:
     """Bring the members to where an earlier run left them. Gives whether that run had finished."""
-    identity = course._replace(cores=0, deadline=0, progress=False, device="cpu"), [member.rows for member in members]
+    course = course._replace(cores=0, deadline=0, progress=False, device="cpu")
+    identity = course.x, course.y, [(member.paced(course)[2:], member.rows) for member in members]
     saved = kept.begin(lambda: file.bundle({}, {str(number): each for number, each in enumerate(states)}), identity)
     if saved:
         states[:] = file.unbundle(saved.state).values()
