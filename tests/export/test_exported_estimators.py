@@ -2,12 +2,13 @@
 
 import runpy
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pytest
 from export.runtime import SAMPLES, Exported, agree, agree_on_classes
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import normal, unsettle
 
@@ -59,12 +60,15 @@ def test_any_text_has_the_same_terms_in_the_export():
     model = sample("TextClassifier-pooled")
     model.classes_, model.biases_ = np.arange(3), np.array([0.1, 0, -0.2])
 
-    @given(AWKWARD)
-    @example(["a" * 3000 + " b"])  # so long that a letter's place overflows
-    def check(texts):
-        vocabulary = Vocabulary.commonest(bag_of(next(tokenised(texts))), 1000)
+    @settings(max_examples=6)
+    @given(st.lists(AWKWARD, min_size=10, max_size=10))  # batches, which share an export
+    @example([["a" * 3000 + " b"]])  # so long that a letter's place overflows
+    def check(batches):
+        vocabulary = Vocabulary.commonest(bag_of(next(tokenised([*chain(*batches)]))), 10_000)
         model.scorer_ = Scorer(vocabulary, 1 + abs(normal(len(vocabulary))), normal(len(vocabulary), 3))
-        agree(Exported(model).run(model.onnx_inputs(texts))["probabilities"], model.predict_proba(texts))
+        exported = Exported(model)
+        for texts in batches:
+            agree(exported.run(model.onnx_inputs(texts))["probabilities"], model.predict_proba(texts))
 
     check()
 
@@ -130,8 +134,15 @@ def test_a_forecast_takes_the_raw_history():
         "present": np.ones((1, 32), bool),
         "time": history["day"][None, 32:62].astype("M8[s]").astype(float),
     }
-    history["sales"][60] = np.inf  # which the feed is a view of
+    history["sales"][59:61] = np.finfo(float).min, np.inf  # which the feed is a view of
     agree(exported.run(feed)["prediction"].ravel(), model.predict(history)["sales"][:2])
+
+
+@pytest.mark.parametrize(("local", "phrase"), [((), "zone to UTC"), (("day",), "drop the zone without converting")])
+def test_a_forecast_says_which_clock_it_keeps(local, phrase, tmp_path):
+    model = sample("Forecaster")
+    model.local_ = local
+    assert phrase in model.to_onnx(tmp_path / "model.onnx").steps[-1]
 
 
 def test_a_forecast_agrees_on_gaps_new_series_and_new_levels():

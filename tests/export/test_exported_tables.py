@@ -35,6 +35,7 @@ def frame():
             "when": np.datetime64("1968-11-03") + random.integers(1e8, size=ROWS).astype("m8[s]"),
             "t1": [f"{code:03}" for code in np.arange(ROWS) % 50],
             "note": liked(ROWS)[0],
+            "flag": random.choice(["TRUE", "FALSE"], ROWS),
         }
     )
 
@@ -43,7 +44,7 @@ def frame():
 def classifier(frame):
     y = np.where(frame["stamp"] - 1.7e12 + (frame["colour"] == "green") + frame["label"] > 2.5, 10, -3)
     table = as_table(frame)
-    table = type(table)(**vars(table) | {"conventions": Conventions(missing=("-999", "lost"))})
+    table = type(table)(**vars(table) | {"conventions": Conventions(missing=("-999", "0", "lost", "1999-12-31"))})
     roles = {"label": "category", "t1": "category", "note": "text", "stamp": "number"}
     return rv.TableClassifier(6, ensemble=2, bins=2, epochs=8, roles=roles).fit(table, y)
 
@@ -55,8 +56,9 @@ def exported(classifier):
 
 def test_every_kind_of_column_agrees(frame, classifier, exported):
     changed = frame.astype(object)
-    changed.iloc[0], changed.iloc[1] = None, [" dARK   RED", np.inf, "2.00", "lost", "2031-02-28 23:59:59", 7, "N/A"]
-    changed.iloc[2] = ["lost", -1e300, 4, 0, "1900-03-01", "new", "  İ  dull\n\nßß "]
+    changed.iloc[0] = None
+    changed.iloc[1] = [" dARK   RED", np.inf, "2.00", "lost", "2031-02-28 23:59:59", 7, "N/A", "false"]
+    changed.iloc[2] = ["lost", -1e300, 4, 0, "1900-03-01", "new", "  İ  dull\n\nßß ", "0"]
     assert {"day of year", "day of month", "weekday", "hour"} <= classifier.encoder_.used[4].centres.keys()
     assert any(getattr(layer, "embedded", 0) for layer in classifier.network_.layers.values())
     agree_on_classes(exported(changed), classifier, changed)
@@ -64,26 +66,28 @@ def test_every_kind_of_column_agrees(frame, classifier, exported):
 
 def test_the_model_takes_raw_columns_and_agrees_on_missing_and_unseen_values(frame, classifier, exported):
     columns = raw(
-        colour=["", "never seen", "DARK RED", " green", "green.", "蝶", "n/a", "lost"],
+        colour=["", "never seen", "DARK RED", " green ", "green.", "蝶", "n/a", "lost"],
         stamp=[np.nan, *(1.7e12 + np.arange(7) / 3 - 1)],
-        label=["1", "2.0", "3", "", "9", "1", "2", "3"],
+        label=["1", "2.0", "3", "", "9", "1.000000", "2,00", " 3"],
         label_=[0.5, np.nan, -999, 1e9, 0, 1, 2, -1],
         t1=["007", "7", "", "050", "012", "x", "049", "000"],
     )
-    seconds = np.array([np.nan, 0, -1, 86_399, 951_782_400, 5e7, 6e7, 1e6])
+    seconds = np.array([np.nan, 0, -1, 86_399, 951_782_400, 946_598_400, 6e7, 1e6])  # one is 1999-12-31
     texts = {"note": np.tile([*map(ord, "so dull"), 0], (8, 1)).astype(np.int32), "note_length": np.full(8, 7)}
-    feed = columns | texts | {"when": seconds, "label__": columns["label"]}
+    feed = columns | texts | {"when": seconds, "label__": columns["label"], "flag": np.tile([0.0, 1], 4)}
     del feed["label"]
     same = pd.DataFrame(columns | {"when": pd.to_datetime(seconds, unit="s"), "note": "so dull"})
-    agree_on_classes(exported.run(feed), classifier, same)
+    agree_on_classes(exported.run(feed), classifier, same.assign(flag=["FALSE", "TRUE"] * 4))
 
 
 def test_the_message_and_metadata_say_what_is_left_to_do(exported):
-    assert exported.inputs == ["colour", "stamp", "label__", "label_", "when", "t1", "note", "note_length"]
+    assert exported.inputs == ["colour", "stamp", "label__", "label_", "when", "t1", "note", "note_length", "flag"]
     assert exported.metadata["classes"] == [-3, 10]
     assert sorted(exported.metadata["levels"]["colour"]) == ["Dark red", "green", "蝶"]
     assert "the column 'label'" in exported.message == exported.proto.doc_string
-    for phrase in ("seconds since 1970", "NFKC", "counts as unseen"):
+    assert "a number, mostly 0 to 1;" in exported.message
+    assert "of -3, 10, in that order" in exported.message
+    for phrase in ("seconds since 1970", "NFKC", "counts as unseen", "12% is 0.12"):
         assert phrase in " ".join(exported.metadata["steps"])
         assert phrase in " ".join(exported.message.split())
     assert {each.domain for each in exported.proto.opset_import} == {"", "ai.onnx.ml"}

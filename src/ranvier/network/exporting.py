@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Inputs = dict[str, NDArray[Any]]
 LABEL, PROBABILITIES, PREDICTION = "label", "probabilities", "prediction"
 LENGTHS_MEANING = "how many steps of each row are real; the rest may hold anything"
+_MOST_SHOWN = 5  # classes
 
 
 def predicted(network: Network, x: Tensor, lengths: Tensor | None = None) -> Tensor:
@@ -45,12 +46,14 @@ def add_label(export: Export, classes: ArrayLike, chosen: Tensor, meaning: str =
 
 
 def add_classes(export: Export, classes: NDArray[Any], chances: Tensor, threshold: float | None = None) -> None:
+    shown = [*map(repr, classes[:_MOST_SHOWN].tolist())]
     if threshold is None:
         add_label(export, classes, chances.argmax(1))
     else:
-        meaning = f"the second class where its probability is above {threshold}, and otherwise the first"
+        meaning = f"{shown[1]} where its probability is above {threshold:g}, and otherwise {shown[0]}"
         add_label(export, classes, chances.take(1, axis=1).astype(np.float64) > threshold, meaning)
-    export.output(PROBABILITIES, chances.astype(np.float32), classes.shape, "of each of the classes, in their order")
+    meaning = f"of {', '.join(shown)}" + " and the rest of the metadata's classes" * (len(classes) > len(shown))
+    export.output(PROBABILITIES, chances.astype(np.float32), classes.shape, f"{meaning}, in that order")
 
 
 def export_network(network: Network) -> Export:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ranvier.backends.onnx import Export, Tensor
 from ranvier.backends.onnx.tensors import TEXT, concat, mapped, op, stack, where
 from ranvier.data.series.timeline import SECOND
+from ranvier.data.tables.drift import Range
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.features import (
     DATE_PARTS,
@@ -21,7 +23,7 @@ from ranvier.data.tables.features import (
     TextColumn,
     texts_in,
 )
-from ranvier.data.tables.parsing import DATES, NUMBERS, Cells
+from ranvier.data.tables.parsing import DATES, NUMBERS, Cells, Notation
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.words import ALWAYS_MISSING, OFTEN_MISSING, folded, level_key
 from ranvier.data.wording import listed
@@ -32,12 +34,18 @@ from ranvier.network.exporting import Inputs
 NUMBER = "a number; NaN if missing"
 SPELLING = (
     "Spell each category as in the metadata's levels, with any number written as text, such as '3'. It is also "
-    "recognised in lower, upper or title case, with a space at one end, or with '.' or '.0' after it. Any other "
-    "spelling counts as unseen, whereas predict ignores all differences of case, spacing and Unicode form."
+    "recognised in lower, upper or title case, with a space at either end or a '.' after it, or as a number with zeros "
+    "added up to six decimals. Any other spelling counts as unseen, whereas predict ignores all differences of case, "
+    "spacing and Unicode form."
 )
-_DATES = (
-    "Parse each date into seconds since 1970-01-01 00:00. Convert a time with a zone to UTC; take any other as it is."
+NUMERALS = (
+    "Read any number that is written as text as predict does: 12% is 0.12, $1,200 is 1200, true is 1, false is 0, and "
+    "a time is in seconds, so 1:30 is 5400."
 )
+ZONES = "Convert a time with a zone to UTC; take any other as if it were in UTC."
+_DATES = f"Parse each date into seconds since 1970-01-01 00:00. {ZONES}"
+_DECIMAL = re.compile(r"(-?\d+)(?:\.(\d+))?")
+_MOST_DECIMALS = 6  # as printf's %f writes
 
 
 def features(export: Export, encoder: ColumnEncoder, names: Names, shape: tuple[str, ...] = ()) -> Tensor:
@@ -46,12 +54,12 @@ def features(export: Export, encoder: ColumnEncoder, names: Names, shape: tuple[
     others, scores = [], []
     for column in encoder.used:
         if isinstance(column, NumberColumn):
-            meaning = f"{NUMBER}, without its unit ({column.style.unit})" if column.style.unit else NUMBER
-            numbers[column] = names.input(export, column.name, meaning, shape=shape)
+            export.leave(NUMERALS)
+            numbers[column] = names.input(export, column.name, _meaning_of(column), shape=shape)
         elif isinstance(column, CategoryColumn):
             others.append(_category(export, column, names, shape, encoder.missing))
         elif isinstance(column, DateColumn):
-            others += _date_parts(export, column, names)
+            others += _date_parts(export, column, names, encoder.missing)
         else:
             points, log_length = _text(export, column, names, encoder.missing)
             others.append(log_length)
@@ -64,25 +72,45 @@ def features(export: Export, encoder: ColumnEncoder, names: Names, shape: tuple[
     return concat(parts, -1).take(np.argsort(order), axis=-1)
 
 
+def _meaning_of(column: NumberColumn) -> str:
+    """Its usual values show its scale, such as whether a rate is a fraction or a percentage."""
+    unit = f" in {column.style.unit}" if column.style.unit else ""
+    ends = dict.fromkeys(f"{each:g}" for each in (column.range.low, column.range.high)) if column.range else ()
+    return f"a number{unit}{', mostly ' * bool(ends)}{' to '.join(ends)}; NaN if missing"
+
+
 def _centred(numbers: dict[NumberColumn, Tensor], missing: Iterable[str]) -> Tensor:
     """In float64, which keeps the detail of a column such as a time stamp."""
-    values = without_codes(stack([*numbers.values()], -1), missing)
+    values = without_codes(stack([*numbers.values()], -1), missing, [column.range for column in numbers])
     centred = (values - [column.centre for column in numbers]) * [column.scale for column in numbers]
     return centred.clip(-LARGEST, LARGEST).astype(np.float32)
 
 
-def without_codes(values: Tensor, missing: Iterable[str]) -> Tensor:
-    """NaN for the user's own numbers for a missing value, such as -999."""
-    for word in missing:
-        if (code := NUMBERS.read(word, NUMBERS.conventions[0])) is not None:
-            values = where(values.equals(code), np.nan, values)
+def without_codes(values: Tensor, missing: Iterable[str], ranges: Sequence[Range | None] = (None,)) -> Tensor:
+    """NaN for the user's own numbers for a missing value, such as -999.
+
+    A column that held one in training wrote it another way, as 'false' or '0%' for 0, and so keeps it.
+    """
+    for code in _codes(missing, NUMBERS):
+        kept = [each is not None and code in (each.least, each.low, each.high, each.most) for each in ranges]
+        values = where(values.equals(np.where(kept, np.nan, code)), np.nan, values)
     return values
+
+
+def _codes(missing: Iterable[str], notation: Notation, convention: str | None = None) -> list[float]:
+    return [
+        code for word in missing if (code := notation.read(word, convention or notation.conventions[0])) is not None
+    ]
 
 
 def spellings(text: str) -> Iterator[str]:
     """Those that SPELLING promises. ONNX can only look text up whole."""
-    for each in dict.fromkeys([text, level_key(text), text.lower(), text.upper(), text.title(), text.capitalize()]):
-        yield from (each, f" {each}", f"{each} ", f"{each}.", f"{each}.0")
+    key = level_key(text)
+    for each in dict.fromkeys([text, key, text.lower(), text.upper(), text.title(), text.capitalize()]):
+        yield from (each, f" {each}", f"{each} ", f" {each} ", f"{each}.")
+    if number := _DECIMAL.fullmatch(key):
+        whole, fraction = number.groups("")
+        yield from (f"{whole}{mark}{fraction:0<{size}}" for mark in ".," for size in range(1, _MOST_DECIMALS + 1))
 
 
 def _category(
@@ -104,9 +132,11 @@ def _category(
     return mapped(names.input(export, column.name, meaning, TEXT, shape), ids)
 
 
-def _date_parts(export: Export, column: DateColumn, names: Names) -> list[Tensor]:
+def _date_parts(export: Export, column: DateColumn, names: Names, missing: Iterable[str]) -> list[Tensor]:
     export.leave(_DATES)
     moment = op("Round", names.input(export, column.name, "a date, in seconds since 1970; NaN if missing") * SECOND)
+    for code in _codes(missing, DATES, column.style.convention):  # such as 1900-01-01
+        moment = where(moment.equals(code), np.nan, moment)
     return [part.of(moment) - column.centres[label] for label, part in DATE_PARTS.items() if label in column.centres]
 
 

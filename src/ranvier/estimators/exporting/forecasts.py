@@ -15,7 +15,7 @@ from ranvier.backends.onnx.tensors import TEXT, concat, constant, mapped, op, st
 from ranvier.data.series.coding import FLAT_CHANGE, Coding, key_of
 from ranvier.data.series.covariates import Covariates
 from ranvier.data.series.frames import table_of, with_time_index
-from ranvier.data.series.readings import Readings
+from ranvier.data.series.readings import LARGEST, Readings
 from ranvier.data.series.timeline import SECOND
 from ranvier.data.series.windows import FARTHEST
 from ranvier.estimators import Forecaster
@@ -47,9 +47,10 @@ def write_forecaster(export: Export, model: Forecaster, *, coverage: float = int
         "a series that training did not have. Pad a short series at its start, as steps with no reading. "
         "Every row gets a forecast, whereas predict leaves out a series with no recent value."
     )
+    export.leave(columns.NUMERALS)
     export.details |= {"targets": [*layout.targets], "lookback": lookback, "horizon": horizon}
     raw = stack([names.input(export, name, columns.NUMBER, shape=(STEPS,)) for name in layout.targets], 2)
-    raw = columns.without_codes(where(abs(raw) < math.inf, raw, np.nan), layout.missing)
+    raw = columns.without_codes(where(abs(raw) < LARGEST, raw, np.nan), layout.missing)
     before, after, _ = neighbours(raw)
     filled, gaps = first_known(before, after), raw.is_nan().astype(np.float64)
     centre, change = _scales(export, model, raw, filled)
@@ -132,9 +133,14 @@ def _calendar(export: Export, model: Forecaster) -> Iterator[Tensor]:
     periods, are_learned = model.model_.coding.waves(model.timeline_)
     if len(periods):
         start = model.timeline_.spell(model.end_)
+        zones = (
+            "Use what the local clock showed, as if it were UTC: drop the zone without converting."
+            if model.layout_.clock.name in model.local_
+            else columns.ZONES
+        )
         export.leave(
-            "Give each step's time in seconds since 1970-01-01 00:00, on the same clock as predict's times. Use the "
-            f"regular steps of training, of which one was {start}, even where a reading came early or late."
+            f"Give each step's time in seconds since 1970-01-01 00:00. {zones} Use the regular steps of training, of "
+            f"which one was {start}, even where a reading came early or late."
         )
         seconds = export.input(_names(model).spare(_TIME), np.float64, (STEPS,), "of each step, in seconds since 1970")
         angles = (op("Round", seconds * SECOND).unsqueeze(2) / periods % 1 * math.tau).astype(np.float32)
