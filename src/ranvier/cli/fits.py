@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ranvier.data.wording import counted
+from ranvier.network import journal
 from ranvier.network.history import StopReason
 
 _SECONDS_TO_START = 1.5  # encoding and compiling
@@ -71,6 +72,8 @@ def fit_in_turn(
             models, ended = models or [model], "interrupt"
             break
         models.append(model)
+    if ended:
+        journal.note_ending(ended)
     return Series(models, ended, fits[len(models) - 1].rows)
 
 

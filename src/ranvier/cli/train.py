@@ -1,7 +1,7 @@
 """ranvier train"""
 
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from ranvier.cli import options
 from ranvier.cli.choices import Choices
 from ranvier.cli.devices import Device
 from ranvier.cli.jobs import choose_job
-from ranvier.cli.output import Result, check_output, show
+from ranvier.cli.output import Result, check_output, note, show
 from ranvier.cli.reporting import Reporter, ReportPath
 from ranvier.cli.trainers import Order
 from ranvier.cluster import connected
@@ -138,7 +138,7 @@ def train(
             raise ValueError("--checkpoint and -o must be two files, since a checkpoint is not a model to keep.")
     reporter = report and Reporter(context, report, [*inputs, output, checkpoint])
     job = choose_job(context, order)
-    with connected(cluster), nullcontext() if checkpoint is None or choices.tuner else resumable(checkpoint):
+    with connected(cluster), nullcontext() if checkpoint is None or choices.tuner else _resuming(checkpoint):
         result = job.run(order, choices)
     if choices.tuner:
         result = choices.tuner.result().then(result)
@@ -148,6 +148,16 @@ def train(
         choices.tuner.draw()
     if reporter:
         reporter.write(result)
+
+
+@contextmanager
+def _resuming(checkpoint: Path) -> Iterator[None]:
+    with resumable(checkpoint):
+        if checkpoint.exists():
+            note(f"Resuming from {checkpoint}")
+        yield
+    if checkpoint.exists():
+        note(f"Kept {checkpoint}. To go on from there, run the same command again.")
 
 
 def _check_output(output: Path, inputs: Iterable[Path]) -> None:

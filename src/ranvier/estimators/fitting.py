@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 from ranvier import checks
-from ranvier.network import History, Network
+from ranvier.network import History, Network, journal
 from ranvier.network.examples import Given
 from ranvier.network.history import StopReason
 
@@ -25,6 +25,7 @@ class Training(NamedTuple):
 
     def ended(self, started: float) -> Training:
         """With its time. Warns the caller of `fit` if Ctrl-C stopped it."""
+        journal.note_ending(self.stopped)
         if self.stopped == "interrupt":
             warnings.warn("Interrupted: the model keeps what it has learned so far.", stacklevel=3)
         return self._replace(seconds=monotonic() - started)
@@ -41,6 +42,7 @@ def deadline_for(time_limit: float | None) -> float:
 def fit_until(deadline: float, network: Network, x: Given, y: Given, **options: Any) -> History:
     """`Network.fit`, which here raises if it is stopped before its first step."""
     if (left := deadline - monotonic()) <= 0:
+        journal.note_ending("time_limit")
         raise TimeoutError(_TOO_LATE)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted at step")  # an estimator's next fit would start afresh

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -86,9 +85,8 @@ class OwnPace(Member):
         super().__init__(network, weights, check)
         self._recipe = recipe
 
-    def take_turn(self, course: Course, epochs: int, threads: int, halted: threading.Event) -> None:
+    def paced(self, course: Course) -> Course:
         recipe, rows = self._recipe, len(course.x)
-        own = course._replace(
+        return course._replace(
             epochs=recipe.epochs_for(rows), batch_size=recipe.batch_size_for(rows), ends_early=recipe.epochs is None
         )
-        super().take_turn(own, epochs, threads, halted)
