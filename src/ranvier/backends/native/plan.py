@@ -10,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Literal
 
@@ -126,7 +127,7 @@ class Plan:
             return self._image_blocks[self.phase[kernel]]
         return self.block if self.split[kernel] == BY_BATCH or self.capacity is None else self.capacity
 
-    @property
+    @cached_property
     def smallest_block(self) -> int:
         return min(self.most_rows(kernel) for kernel in self.kernels)
 

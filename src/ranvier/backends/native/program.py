@@ -26,7 +26,7 @@ from ranvier.backends.native.targets import VECTORS, Target, Vectors
 from ranvier.backends.native.team import MOST_PARTS
 from ranvier.backends.native.threads import Crew, Pace
 from ranvier.backends.native.views import aligned_zeros
-from ranvier.backends.native.weaving import is_woven, with_windows_unfolded
+from ranvier.backends.native.weaving import as_woven, is_woven
 from ranvier.backends.native.winograd import with_patches
 from ranvier.graph import ROWS, Graph, Input, Random, Setting
 from ranvier.machine import require_memory
@@ -72,7 +72,7 @@ def capacity_for(batch_size: int) -> int:
 
 
 def _plan(graph: Graph, capacity: int | None, vectors: Vectors, woven: bool) -> Plan:
-    return Plan((with_windows_unfolded if woven else with_patches)(as_stored(graph)), capacity, vectors, woven)
+    return Plan((as_woven if woven else with_patches)(as_stored(graph)), capacity, vectors, woven)
 
 
 class Weave(NamedTuple):

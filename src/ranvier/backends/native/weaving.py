@@ -1,9 +1,23 @@
 """Decides whether a graph's sequences are woven (see `steps.py`), and rewrites what would then not work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
-from ranvier.graph import Convolve, Form, Graph, Node, Pool, Product, Reshape, Scan, Window, Windowed
+from ranvier.graph import (
+    Convolve,
+    Form,
+    Graph,
+    Map,
+    Node,
+    Pool,
+    Product,
+    Repeat,
+    Reshape,
+    Scan,
+    Window,
+    Windowed,
+    broadcast,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,14 +40,25 @@ def is_woven(graph: Graph, is_ragged: bool) -> bool:
     return True
 
 
-def with_windows_unfolded(graph: Graph) -> Graph:
-    """A window's steps are not side by side in a woven map. Once they are copied so, a convolution is a product."""
+def as_woven(graph: Graph) -> Graph:
+    """A window's steps are not side by side in a woven map. Once they are copied so, a convolution is a product.
+
+    Nor does a step's place say whose it is, so a sequence's own number is repeated at each of its steps.
+    """
+
+    def at_each_step(x: Node, like: Node) -> Node:
+        if not x.batched or x.shape:
+            return x
+        column = broadcast(x, Node(shape=(1,), batched=True))
+        return Repeat(shape=(*like.grid, 1), batched=True, operands=(column,))
 
     @cache
     def unfolded(x: Node, window: Window) -> Node:
         return Unfold(window, False, shape=(*x.grid, window.size[0] * x.shape[-1]), batched=True, operands=(x,))
 
     def rewrite(_: Node, node: Node) -> Node:
+        if isinstance(node, Map) and node.grid:
+            return replace(node, operands=tuple(at_each_step(operand, node) for operand in node.operands))
         if not isinstance(node, Convolve):
             return node
         first, last = node.operands
