@@ -182,6 +182,20 @@ def test_memory_does_not_grow_with_the_steps():
     assert peak < 2000 * x.nbytes / 2
 
 
+def test_only_a_slow_explanation_tells_of_its_progress(monkeypatch, capsys):
+    network, x = classifier(), normal(5000, 5)
+    with monkeypatch.context() as patch:
+        patch.setattr("ranvier.explaining.progress._QUIET_SECONDS", np.inf)
+        rv.explain(network, x, steps=2)
+        patch.setattr("ranvier.explaining.progress._QUIET_SECONDS", 0)
+        rv.explain(network, x, steps=2, progress=False)
+        assert not capsys.readouterr().err
+        rv.explain(network, x, steps=2)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[2] == "Explained 0 of 5,000 rows; the next are at step 2 of 2."
+    assert lines[-1].startswith("Explained 4,096 of 5,000 rows")
+
+
 def test_a_jump_is_reported():
     with pytest.raises(ValueError, match="no slope to follow"):
         rv.explain(rv.Network([rv.Dense(1, "step")], 5, "mse"), normal(3, 5))

@@ -26,6 +26,7 @@ from ranvier.explaining.path import (
     like,
     positions,
 )
+from ranvier.explaining.progress import Progress
 from ranvier.explaining.results import Explanation, Kind
 from ranvier.graph import Graph
 from ranvier.layers import Columns, Embedding
@@ -43,6 +44,7 @@ _anatomies: WeakKeyDictionary[Network, graphs.Anatomy] = WeakKeyDictionary()  # 
 class Effort(NamedTuple):
     steps: int | None  # None for as many as each row needs
     threads: int
+    progress: bool = False
 
 
 class Attribution(NamedTuple):
@@ -93,20 +95,21 @@ def attribute(
     room = min(max(_VALUES_AT_ONCE // usual, min(_FEWEST_ROWS, _MOST_VALUES // usual), 1), _MOST_ROWS)
     together = min(room, PLACES_AT_ONCE // (effort.steps or FIRST_STEPS))
     calls = ((np.cumsum(sizes) - sizes) // (together * usual))[owners.searchsorted(owners)]
-    read, missed = readout.arrays(), 0
+    read, missed, progress = readout.arrays(), 0, Progress(int(owners[-1]) + 1, effort.progress)
     for rows in np.split(np.arange(count), np.flatnonzero(np.diff(calls)) + 1):
         some, others = _packed(x, rows), None if baseline is None else _packed(baseline, rows)
         ends = parts.entrances(some)
         starts = _each(np.zeros_like, ends) if others is None else parts.entrances(others)
         arrays = parts.line(starts, ends) | {name: _packed(array, rows) for name, array in read.items()}
         fitting = max(room * usual * len(rows) // int(sizes[rows].sum()), 1)
-        lines = Lines(parts.compute, tuple(parts.anatomy.cuts), arrays, fitting)
+        lines = Lines(parts.compute, tuple(parts.anatomy.cuts), arrays, fitting, progress)
         integral = lines.integrate(effort.steps, owners[rows] - owners[rows[0]])
         for name, gradient in parts.back(integral.gradients).items():
             change = values_of(ends[name]) - values_of(starts[name])
             share = parts.share(name, values_of(gradient), change, some, others)
             values_of(values)[positions(values, rows)] += share
         result.base[rows], result.output[rows], result.steps[rows] = integral.base, integral.output, integral.steps
+        progress.done = int(owners[rows[-1]]) + 1
         missed += len(np.unique(owners[rows][integral.has_missed]))
     if missed and effort.steps is None:
         warnings.warn(

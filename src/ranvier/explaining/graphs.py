@@ -12,20 +12,7 @@ from functools import reduce as folded
 from typing import NamedTuple
 
 from ranvier.formula import ops
-from ranvier.graph import (
-    Graph,
-    Input,
-    Map,
-    Node,
-    Product,
-    Repeat,
-    Reshape,
-    apply,
-    gradients,
-    in_order,
-    reduce,
-    summarise,
-)
+from ranvier.graph import Graph, Input, Map, Node, Product, Reshape, apply, gradients, in_order, reduce, summarise
 from ranvier.network.model import Model
 
 INPUT = "input"  # the entrance that no layer makes
@@ -99,13 +86,6 @@ def _dot(pairs: list[tuple[Node, Node]]) -> Node:
     return folded(lambda total, each: apply(lambda a, b: a + b, total, each), sums)
 
 
-def _beside(number: Node, node: Node) -> Node:
-    """Each row's one number, in a form that is broadcast over `node` even where a sequence's steps are woven."""
-    if len(node.grid) == 1:
-        return Repeat(shape=(*node.grid, 1), batched=True, operands=(number,))
-    return reduce(number, "features")
-
-
 def at_entrances(model: Model) -> Graph:
     """From the input."""
     return Graph(model.predicting()[0].entrances)
@@ -130,13 +110,13 @@ def step_on_path(model: Model) -> Graph:
     The value is the prediction's product with `direction`, kept from `least` to `greatest`.
     """
     anatomy = Anatomy.of(model)
-    place, weight = (Input(name, shape=(1,)) for name in ("place", "weight"))
+    place, weight = Input("place"), Input("weight")
     starts, changes, sums = (
         [anatomy.given(f"{part} of {name}", node) for name, node in anatomy.cuts.items()]
         for part in ("start", "change", "sum")
     )
     points = [
-        apply(lambda start, change, place: start + place * change, start, change, _beside(place, start))
+        apply(lambda start, change, place: start + place * change, start, change, place)
         for start, change in zip(starts, changes, strict=True)
     ]
     moved = _with(Graph({"": anatomy.prediction}), dict(zip(anatomy.cuts.values(), points, strict=True))).outputs[""]
@@ -145,9 +125,7 @@ def step_on_path(model: Model) -> Graph:
         raise ValueError("The output has no slope to follow, since an activation such as 'step' lies in the way.")
     slopes = [found.get(point) or apply(lambda _: 0, point) for point in points]
     added = {
-        f"new sum of {name}": apply(
-            lambda total, weight, slope: total + weight * slope, total, _beside(weight, total), slope
-        )
+        f"new sum of {name}": apply(lambda total, weight, slope: total + weight * slope, total, weight, slope)
         for name, total, slope in zip(anatomy.cuts, sums, slopes, strict=True)
     }
     return Graph({"value": value, "slope": _dot(list(zip(slopes, changes, strict=True))), **added})

@@ -38,6 +38,7 @@ def explain(
     baseline: Any = None,
     steps: int | None = None,
     n_jobs: int | None = None,
+    progress: bool = True,
     future: Any = None,
     ahead: int | None = None,
     earlier: int | None = None,
@@ -50,6 +51,7 @@ def explain(
     baseline: what rows are compared with: one row in the form of X, or one for each.
     steps: along the way from the baseline. By default each row takes enough for its attributions to add up within 1%.
     n_jobs: the most cores to use; by default, the model's own setting.
+    progress: if it takes over a few seconds, say on stderr how far it has come.
 
     For a Forecaster, X is the history, and a row is one series' forecast.
     future: as in its `predict`. ahead: which step of the horizon to explain; by default 1, the next.
@@ -67,4 +69,4 @@ def explain(
         model, estimators.Forecaster
     ):
         raise ValueError(f"{next(iter(options))} is for a Forecaster, not a {type(model).__name__}. Leave it out.")
-    return way(model, X, Request(target, baseline, Effort(steps, threads)), **options)
+    return way(model, X, Request(target, baseline, Effort(steps, threads, progress)), **options)

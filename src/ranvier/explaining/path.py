@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ranvier.data.rows import Indices
 from ranvier.explaining import graphs
+from ranvier.explaining.progress import Progress
 from ranvier.graph import Graph
 from ranvier.ragged import Rows, Sequences, values_of
 
@@ -73,6 +74,7 @@ class Lines(NamedTuple):
     cuts: tuple[str, ...]
     arrays: Mapping[str, Rows]
     room: int
+    progress: Progress
 
     def take(self, rows: Indices) -> Lines:
         return self._replace(arrays={name: array[rows] for name, array in self.arrays.items()})
@@ -90,7 +92,8 @@ class Lines(NamedTuple):
         schedule[:, :steps] = places.T, weights.T
         found = np.empty((2, turns, copies * rows))
         sums = [_zeros_like(arrays[f"change of {name}"]) for name in self.cuts]
-        for turn, (place, weight) in enumerate(schedule.reshape(*found.shape, 1).swapaxes(0, 1)):
+        for turn, (place, weight) in enumerate(schedule.reshape(found.shape).swapaxes(0, 1)):
+            self.progress.glance(min(turn * copies, steps - 2), steps - 2)  # the ends are no steps
             arrays |= {"place": place, "weight": weight} | {
                 f"sum of {name}": total for name, total in zip(self.cuts, sums, strict=True)
             }
