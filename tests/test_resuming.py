@@ -1,13 +1,13 @@
 """Runs that are killed, interrupted or short of disk, and then run again."""
 
 import errno
-import json
 import os
 
 import pytest
 from support import assert_same_bits, classes, fit, output_of, python, stateful
 
 import ranvier as rv
+from ranvier.cli.fits import Fit, fit_in_turn
 from ranvier.network import journal
 
 X, Y = classes()
@@ -15,7 +15,7 @@ HELD = classes(seed=1)
 
 # Children are forked from a process that has imported and compiled everything, so that twenty kills take little time.
 KILLING = """
-    import contextlib, io, json, os, random, signal, sys, time
+    import contextlib, io, os, random, re, signal, sys, time
     from pathlib import Path
     import numpy as np
     from ranvier.cli import main
@@ -32,33 +32,32 @@ KILLING = """
         with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
             main(["train", *sys.argv[2].split(), "--hidden", "16", "--dropout", "0.1", "--batch-size", "2", *more])
 
-    def stamp():
-        return Path("run.ckpt").exists() and Path("run.ckpt").stat().st_mtime_ns
+    def steps_kept():
+        kept = Path("run.ckpt").read_bytes() if Path("run.ckpt").exists() else b""
+        return sum(map(int, re.findall(rb'"step[^:a-z]*: *([0-9]+)', kept)))
 
     train("-o", "whole.rvn")
-    moments, sizes = random.Random(0), []
+    moments = random.Random(0)
     for _ in range(20):
-        before = stamp()
+        before = steps_kept()
         if not (child := os.fork()):
             train("-o", "broken.rvn", "--checkpoint", "run.ckpt")
             os._exit(0)
-        while stamp() == before and not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            time.sleep(0.001)
+        while (now := steps_kept()) == before and not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            time.sleep(0.002)
         time.sleep(moments.uniform(0, 0.006))
         os.kill(child, signal.SIGKILL)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
         assert len(list(Path().glob(".*"))) <= 1
-        sizes.append(Path("run.ckpt").stat().st_size)
+        assert now > before  # so it did not begin again
     train("-o", "broken.rvn", "--checkpoint", "run.ckpt")
-    print(json.dumps(sizes))
 """
 
 
 @pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs fork and waitid")
 @pytest.mark.parametrize("job", ["data.csv --target y --epochs 80 --ensemble 8 --threads 1", "data.npz --epochs 600"])
 def test_a_run_that_is_killed_twenty_times_ends_on_the_same_bytes(job, tmp_path):
-    sizes = json.loads(output_of(python(KILLING, tmp_path, job)))
-    assert sizes[0] < sizes[-1]  # it holds the history, so no run began again
+    output_of(python(KILLING, tmp_path, job))
     assert (tmp_path / "broken.rvn").read_bytes() == (tmp_path / "whole.rvn").read_bytes()
     assert sorted(os.listdir(tmp_path)) == ["broken.rvn", "data.csv", "data.npz", "whole.rvn"]  # noqa: PTH208
 
@@ -112,6 +111,42 @@ def test_the_checkpoint_of_another_run_is_refused_and_kept(path, change):
     with pytest.raises(ValueError, match="other data or settings"), rv.resumable(path):
         fit(stateful(), **{"x": X, "y": Y, "epochs": 6} | change)
     assert path.read_bytes() == before
+
+
+def test_fits_after_one_that_was_cut_short_go_on_unless_they_built_on_it(path):
+    def three_fits(seen, is_cut_short=False):
+        def look(_, epoch):
+            seen.append(epoch.number)
+            if is_cut_short and len(seen) % 2 == 0:
+                raise KeyboardInterrupt
+
+        first, other = stateful(), stateful()
+        for network in first, other, first:
+            fit(network, X, Y, 3, callbacks=[look])
+        return first
+
+    with rv.resumable(path), pytest.warns(UserWarning, match="Interrupted"):
+        three_fits([], is_cut_short=True)
+    with rv.resumable(path):
+        resumed = three_fits(seen := [])
+    assert seen == [3, 3, 4, 5, 6]
+    assert_same_bits(resumed.weights, three_fits([]).weights)
+    assert not path.exists()
+
+
+def blend(batch_size=8):
+    return rv.TableClassifier((4,), ensemble=[{}, {"batch_size": batch_size}], bins=0, epochs=1).fit(X, Y)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, TimeoutError])
+def test_a_stop_between_fits_keeps_the_file_for_just_the_same_blend(path, error):
+    def stop(_):
+        raise error
+
+    with rv.resumable(path):
+        fit_in_turn([Fit(1, lambda _: blend()), Fit(1, stop)], None)
+    with pytest.raises(ValueError, match="other data or settings"), rv.resumable(path):
+        blend(batch_size=7)
 
 
 def test_a_full_disk_leaves_the_last_good_checkpoint(path, monkeypatch):
