@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -99,6 +100,45 @@ def test_a_callback_reads_and_changes_the_weights_in_training():
     assert_close(np.array(seen[:3]), np.array(seen[3:]))
 
 
+@pytest.mark.parametrize("where", ["cpu", "jax"])
+def test_another_thread_predicts_during_a_fit(where, monkeypatch):
+    """It asks just when a call has used up the old weights, and has yet to hand over the new ones."""
+    network, predictions, call = small(), [], compiling.Steps.__call__
+
+    def interrupted(steps, requests):
+        results = call(steps, requests)
+        predictions.append(pool.submit(network.predict, X[:9], device=where))
+        wait(predictions, 0.02)
+        return results
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
+        patch.setattr(compiling.Steps, "__call__", interrupted)
+        fit(network, X, Y, 3, device="jax")
+    assert_close([each.result() for each in predictions][-1], network.predict(X[:9]))
+    assert_same_bits(network.weights, trained().weights)
+
+
+def test_a_network_keeps_its_code_however_many_others_there_are():
+    network, made = trained(1), compiling.steps_for.cache_info()
+    fit(network, X, Y, 1, device="jax")
+    assert compiling.steps_for.cache_info() == made  # so the cache, which may have dropped it, was not even asked
+
+
+def test_arrays_that_change_in_place_are_sent_again():
+    def batches():
+        for start in (0, 32, 64):
+            x[:32] = X[start : start + 32]
+            yield x[:32], Y[start : start + 32]
+
+    networks = {"cpu": small(), "jax": small()}
+    for where, network in networks.items():
+        fit(network, x := X.copy(), Y, 1, device=where)
+        x *= -2
+        fit(network, x, Y, 1, device=where)
+        network.fit(batches(), device=where, progress=False)
+    assert_close(networks["jax"].weights, networks["cpu"].weights)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
 def test_a_bad_value_is_named(bad):
     x, network = X.astype(np.float64), small()
@@ -190,7 +230,7 @@ def test_two_devices_match_one(tmp_path):
         np.savez(sys.argv[1], predicted=case.network.predict(case.x, device="jax"), **case.network.weights)
         print("all-reduce" in texts[0])
     """
-    environment = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": 2, "JAX_DISABLE_MOST_OPTIMIZATIONS": 1}
+    environment = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": 2}
     two = python(script, path := tmp_path / "two.npz", PYTHONPATH=os.pathsep.join(sys.path), **environment)
     (one := words()).fit("jax")
     assert output_of(two) == "True"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeAlias
@@ -43,9 +42,7 @@ def for_members(device: Device, designs: Sequence[object]) -> list[Device]:
         return [chosen] * len(designs)
     from ranvier.backends import jax
 
-    firsts = list(map(designs.index, designs))
-    seats = {first: iter(jax.Company(chosen.processors, count).seats) for first, count in Counter(firsts).items()}
-    return [next(seats[first]) for first in firsts]
+    return [*jax.seats_for(chosen.processors, designs)]
 
 
 def holding(device: Device) -> AbstractContextManager[object]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
@@ -29,27 +30,39 @@ class _Request(NamedTuple):
         return self.steps, *((leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(self.call))
 
 
-class Company:
+def seats_for(processors: Processors, designs: Sequence[object]) -> list[Device]:
+    """A device for each network. Those of one design step together, and all share one copy of their data."""
+    firsts, shared = list(map(designs.index, designs)), _Shared(threading.Lock(), WeakValueDictionary())
+    companies = {first: _Company(count) for first, count in Counter(firsts).items()}
+    return [
+        _Seat(processors, companies[first], firsts[:place].count(first), shared) for place, first in enumerate(firsts)
+    ]
+
+
+class _Shared(NamedTuple):
+    lock: threading.Lock
+    wholes: WeakValueDictionary[Hashable, Whole]
+
+
+class _Company:
     """A call is made once every member that is in a fit has asked for one.
 
     An absent member's place is filled by a stand-in that takes no steps. So there is one compiled program, and a
     member's result does not depend on who else happened to be there.
     """
 
-    def __init__(self, processors: Processors, members: int) -> None:
-        self.seats = [_Seat(processors, self, number, members) for number in range(members)]
-        self.lock = threading.Lock()
-        self.shared: WeakValueDictionary[Hashable, Whole] = WeakValueDictionary()
+    def __init__(self, members: int) -> None:
+        self.members, self._lock = members, threading.Lock()
         self._present = 0
         self._requests: dict[int, _Request] = {}
 
     def count(self, arrivals: int) -> None:
-        with self.lock:
+        with self._lock:
             self._present += arrivals
             self._serve()
 
     def take(self, seat: int, steps: Steps, call: Call) -> Result:
-        with self.lock:
+        with self._lock:
             self._requests[seat] = request = _Request(steps, call, Future())
             self._serve()
         return request.answer.result()
@@ -65,7 +78,7 @@ class Company:
             steps, call, _ = next(iter(requests.values()))
             idle = call._replace(count=np.uint32(0))
             try:
-                results = steps([requests[seat].call if seat in requests else idle for seat in range(len(self.seats))])
+                results = steps([requests[seat].call if seat in requests else idle for seat in range(self.members)])
             except Exception as error:
                 for request in requests.values():
                     request.answer.set_exception(error)
@@ -75,9 +88,9 @@ class Company:
 
 
 class _Seat(Device):
-    def __init__(self, processors: Processors, company: Company, number: int, members: int) -> None:
+    def __init__(self, processors: Processors, company: _Company, number: int, shared: _Shared) -> None:
         super().__init__(processors)
-        self._company, self._number, self.members = company, number, members
+        self._company, self._number, self._shared, self.members = company, number, shared, company.members
 
     def __enter__(self) -> Self:
         self._company.count(1)
@@ -89,9 +102,9 @@ class _Seat(Device):
 
     def whole(self, array: NDArray[Any], is_checked: bool) -> Whole:
         """One copy of an array that several members train on."""
-        key, shared = (array.ctypes.data, array.shape, array.strides, array.dtype, is_checked), self._company.shared
-        with self._company.lock:
-            shared[key] = found = shared.get(key) or super().whole(array, is_checked)
+        key, (lock, wholes) = (array.ctypes.data, array.shape, array.strides, array.dtype, is_checked), self._shared
+        with lock:
+            wholes[key] = found = wholes.get(key) or super().whole(array, is_checked)
         return found
 
     def take(self, steps: Steps, call: Call) -> Result:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,12 +22,14 @@ from ranvier.backends.jax.lowering import Batch, Values, lower
 from ranvier.backends.native import Weave
 from ranvier.graph import Graph, Input, Random, Setting
 
+T = TypeVar("T")
 Processors = tuple[Any, ...]
 Stores = list[Values]
-_PROGRAMS_KEPT = 32
+_PROGRAMS_KEPT = 32  # for networks to come
 _GATHERED_AT_ONCE = 1 << 20  # bytes, for all the steps of a call
 # On a GPU, XLA would add with atomic instructions and pick its kernels by timing them, so no run would repeat.
 _OPTIONS = {"xla_gpu_deterministic_ops": True}
+_making = threading.Lock()  # or members that start at once might each make their own, and never share a call
 _exchanging = threading.Lock()  # or two processors could start two programs in opposite orders, and wait for ever
 
 
@@ -56,6 +58,15 @@ class Source:
         self.inputs = {node.name: node for node in nodes if isinstance(node, Input)}
         self.settings = sorted({node.name for node in nodes if isinstance(node, Setting)})
         self.streams = sorted({node.stream for node in nodes if isinstance(node, Random)})
+        self._compiled: dict[Hashable, Any] = {}
+
+    def compiled(self, make: Callable[..., T], *form: Hashable) -> T:
+        """Held here, since more networks may be in use at once than the cache of `make` has room for."""
+        with _making:
+            if (make, form) not in self._compiled:
+                self._compiled[make, form] = make(self, *form)
+        found: T = self._compiled[make, form]
+        return found
 
 
 @lru_cache(_PROGRAMS_KEPT)

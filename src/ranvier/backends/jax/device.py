@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Self, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -85,7 +85,15 @@ class Device:
         for store in () if failure else self._changed:
             store.fetch()
 
-    def values_of(self, store: Store) -> Values:
+    @contextmanager
+    def using(self, stores: Sequence[Store]) -> Iterator[list[Values]]:
+        """Their values here. A step uses up the arrays that it is given, so other threads must wait to read them."""
+        with ExitStack() as locks, naming_full_memory():
+            for store in stores:
+                locks.enter_context(store.in_use)
+            yield list(map(self._values_of, stores))
+
+    def _values_of(self, store: Store) -> Values:
         version, where, values = _copies.get(store, (None, (), {}))
         if version is not store.version or where != self.processors:
             values = jax.device_put(store.arrays(), everywhere(self.processors))

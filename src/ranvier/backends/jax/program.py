@@ -43,12 +43,11 @@ class Program:
     def map(self, stores: Sequence[Store], inputs: Arrays, threads: int | None = None) -> list[Any]:
         """Each output for every row."""
         source, device, blocks = self._source, self._device, list(self._blocks(inputs))
-        function = compiling.mapping(source, device.processors)
+        function = source.compiled(compiling.mapping, device.processors)
         outputs = empty_outputs(source.graph, inputs, len(next(iter(inputs.values()))), 1)
         sending = (device.spread(feeding.block(source.inputs, inputs, *block)) for block in blocks)
         size = sum(block.rows * feeding.bytes_in_a_row(source.inputs, inputs, block.steps) for block in blocks)
-        with naming_full_memory():
-            values = [device.values_of(store) for store in stores]
+        with device.using(stores) as values:
             sent = iter(device.keep(inputs, source, size, lambda: list(sending)) or sending)
             data = next(sent)
             for block in blocks:
@@ -109,11 +108,10 @@ class Program:
             randomness.keys_for(seed, source.streams, first_step, count),
         )
         schedule = Schedule(*(feeding.padded(entry, most) for entry in entries))
-        with naming_full_memory():
-            call = Call([device.values_of(store) for store in stores], data, schedule, np.uint32(count))
-            new, outputs = device.take(steps, call)
-        for store, values in zip(stores, new, strict=True):
-            device.update(store, values)
+        with device.using(stores) as old:
+            new, outputs = device.take(steps, Call(old, data, schedule, np.uint32(count)))
+            for store, values in zip(stores, new, strict=True):
+                device.update(store, values)
         return outputs
 
     def release(self) -> None:
@@ -123,7 +121,7 @@ class Program:
         device, ragged = self._device, ragged_in(inputs)
         length = 0 if ragged is None else rounded_up(max(ragged.longest, _FEWEST), 3)
         width = rounded_up(-(-batch_size // len(device.processors)), 4) * len(device.processors)
-        return compiling.steps_for(self._source, device.processors, device.members, width, length)
+        return self._source.compiled(compiling.steps_for, device.processors, device.members, width, length)
 
     def _most_steps(self, inputs: Arrays, steps: Steps) -> int:
         rows = _MOST_ROWS_IN_A_CALL

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import threading
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
@@ -43,6 +44,7 @@ class Store:
         self._memory = aligned_zeros(size)
         self._address = self._memory.ctypes.data
         self._elsewhere: Elsewhere | None = None
+        self.in_use = threading.RLock()  # held for as long as the values on a device are read or overwritten
         self.note_change()
 
     @property
@@ -56,10 +58,13 @@ class Store:
         self.note_change()
 
     def fetch(self) -> None:
-        if elsewhere := self._elsewhere:
-            for name, array in elsewhere.arrays().items():
-                self._write(name, array)
-            self._elsewhere = None
+        if self._elsewhere is None:
+            return
+        with self.in_use:
+            if elsewhere := self._elsewhere:
+                for name, array in elsewhere.arrays().items():
+                    self._write(name, array)
+                self._elsewhere = None
 
     def note_change(self) -> None:
         """What was computed from the old values can be kept for as long as `version` is the same object."""
