@@ -1,4 +1,7 @@
 import base64
+import gzip
+import io
+import zipfile
 
 import numpy as np
 import pytest
@@ -6,7 +9,7 @@ from support import assert_close, assert_same_bits
 
 from ranvier import DataNote
 from ranvier.data.datasets import open_table
-from ranvier.playground import experiment
+from ranvier.playground import experiment, uploads
 from ranvier.playground.lab import MOST_EXPERIMENTS, ForgottenError, Lab
 from ranvier.playground.points import OwnTable
 from ranvier.playground.settings import OPTIMIZERS, Descent
@@ -128,6 +131,19 @@ def test_training_ends_at_the_last_epoch(setting, monkeypatch):
 def test_an_unusable_upload_is_refused_by_its_own_name(name, content, message):
     with pytest.raises(ValueError, match=f"^{message}"):
         Lab().upload(name, content.encode())
+
+
+def test_an_upload_is_bounded_by_its_unpacked_size_and_its_notes_reach_the_page(setting, monkeypatch):
+    lab, text = Lab(), "".join(f"{i},{i * i},{i % 2}\n" for i in range(30)).encode()
+    monkeypatch.setattr(uploads, "MOST_UNPACKED_BYTES", len(text))
+    table = lab.upload("a.csv.gz", gzip.compress(text))
+    scene = lab.start(setting | table | {"data": "file", "across": "1", "up": "2"})["scene"]
+    assert scene["notes"][0].startswith("a.csv.gz has no header")
+    with zipfile.ZipFile(book := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as parts:
+        parts.writestr("sheet.xml", 2 * text)
+    for content in (gzip.compress(2 * text), book.getvalue()):
+        with pytest.raises(ValueError, match="too large once unpacked"):
+            lab.upload("a", content)
 
 
 @pytest.mark.parametrize(("rows", "message"), [(30, "'b' is the same in every training row"), (9, "Only 9 rows")])

@@ -69,6 +69,14 @@ def test_requests_past_the_bounds_are_refused(port, setting):
     assert send(port, "/upload?a.csv", "", **too_long)[0] == 413
 
 
+def test_half_of_a_file_is_not_taken_for_the_whole(port):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": "99"}
+        connection.request("POST", "/upload?a.csv", "a,b,c\n1,2,x\n2,3,y\n", headers)
+        connection.sock.shutdown(socket.SHUT_WR)
+        assert b"cut short" in connection.getresponse().read()
+
+
 def test_the_command_says_what_stops_it(port, flowers, capsys):
     for arguments, message in [
         (["--port", str(port)], f"Cannot listen on port {port}"),

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import secrets
-import tempfile
 from collections import OrderedDict
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ranvier import checks
-from ranvier.data.datasets import open_table
 from ranvier.network import DivergenceError
 from ranvier.playground.experiment import Experiment
 from ranvier.playground.points import OwnTable, shape_points
 from ranvier.playground.settings import MOST_EPOCHS_AT_ONCE, Descent, Design, Request
+from ranvier.playground.uploads import uploaded
 
 T = TypeVar("T")
 MOST_EXPERIMENTS, MOST_UPLOADS = 16, 4
@@ -66,15 +62,7 @@ class Lab:
         return self._own_table(request.get("file")).describe() | {"file": request["file"]}
 
     def upload(self, name: str, content: bytes) -> dict[str, Any]:
-        if name in ("", "..") or Path(name).name != name:
-            raise ValueError(f"{name!r} is not the name of a file.")
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                (path := Path(folder, name)).write_bytes(content)
-                table = OwnTable(replace(open_table(path), path=name), {})
-            except (ValueError, OSError) as error:
-                raise ValueError(str(error).replace(folder + os.sep, "")) from None
-        return self.describe({"file": self._uploads.put(table)})
+        return self.describe({"file": self._uploads.put(uploaded(name, content))})
 
     def start(self, request: Request) -> dict[str, Any]:
         design, descent = Design.read(request), Descent.read(request)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,8 +62,10 @@ def shape_points(request: Request, seed: int) -> Points:
 class OwnTable:
     """A file of the user's, with the columns that could be axes and those that could be the class."""
 
-    def __init__(self, table: Table, reading: dict[str, Any], target: str | None = None) -> None:
-        self._table, self._reading = table, reading
+    def __init__(
+        self, table: Table, reading: dict[str, Any], target: str | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        self._table, self._reading, self._notes = table, reading, notes
         self._numbers = [name for name in table.columns if cells.holds_numbers(table, name)]
         self._targets = [name for name in table.columns if 2 <= len(cells.categories(table, name)[1]) <= MOST_CLASSES]
         if not self._targets:
@@ -89,7 +92,7 @@ class OwnTable:
             x, y, classes = datasets.select(self._table, columns, target, "classification", MOST_POINTS, seed)
         if len(x) < FEWEST_POINTS:
             raise ValueError(f"Only {len(x)} rows have all three columns, and the playground needs {FEWEST_POINTS}.")
-        notes = [str(each.message) for each in heard]
+        notes = [*self._notes, *(str(each.message) for each in heard)]
         if len(x) == MOST_POINTS < len(self._table):
             notes.append(f"Using {MOST_POINTS:,} rows of {len(self._table):,}, chosen at random.")
         options = "".join(f", {name}={value!r}" for name, value in self._reading.items())

@@ -131,7 +131,9 @@ class _Handler(BaseHTTPRequestHandler):
             raise _RefusedError(HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length.")
         if int(length) > most:
             raise _RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"Send at most {most:,} bytes.")
-        return self.rfile.read(int(length))
+        if len(body := self.rfile.read(int(length))) < int(length):
+            raise ValueError("The request was cut short. Send it again.")
+        return body
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
         self._send(status, "application/json", json.dumps({"error": message}).encode())
