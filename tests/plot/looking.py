@@ -1,11 +1,13 @@
 """What a reader would see in a figure."""
 
 import warnings
-from itertools import combinations
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.colors import to_rgba
 from matplotlib.transforms import Bbox
+
+from ranvier.plot import style
 
 ODD = ["<script>", "$x^2$", "_leading", r"a\$b \frac", "Привет"]
 
@@ -34,9 +36,21 @@ def read(figure, may_overlap=False):
         assert -2 <= box.x0 <= box.x1 <= width + 2, f"{text!r} is cut off"
         assert -2 <= box.y0 <= box.y1 <= height + 2, f"{text!r} is cut off"
     square = [] if may_overlap else [(text, box) for text, angle, box in reader.seen if angle % 90 == 0]
-    for (first, one), (second, other) in combinations(square, 2):
-        assert not one.overlaps(other), f"{first!r} lies over {second!r}"
+    corners = np.array([box.get_points() for _, box in square]).reshape(-1, 2, 2)
+    starts_before_the_end = (corners[:, None, 0] <= corners[None, :, 1]).all(axis=2)
+    overlaps = np.argwhere(np.triu(starts_before_the_end & starts_before_the_end.T, 1))
+    assert not [(square[one][0], square[other][0]) for one, other in overlaps], "these lie over each other"
     return [text for text, *_ in reader.seen]
+
+
+def dots_of(ax, number):
+    """The places of one class's dots, from left to right."""
+    dots = ax.collections[-1]
+    return in_order(dots.get_offsets()[(dots.get_facecolors() == to_rgba(style.colour(number))).all(axis=1)])
+
+
+def in_order(points):
+    return np.asarray(points)[np.argsort(points[:, 0])]
 
 
 def tick_names(axis):

@@ -7,7 +7,7 @@ from looking import ODD, read, tick_names
 from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from support import classes, classifier, fit, normal, regressor
 
 import ranvier as rv
@@ -85,6 +85,7 @@ def test_of_200_classes_the_worst_are_shown_and_no_mistake_looks_right():
         ([1, 2, 2], [1, 1, 2], ["one", "two"], ["one", "two"], [[1, 0], [1, 1]]),
         ([-1, 0], [0, 0], ["only"], ["only", "(unknown)"], [[1, 0], [1, 0]]),
         ([[0, 1], [1, 0]], [[0.7, 0.3], [0.6, 0.4]], None, ["0", "1"], [[1, 0], [1, 0]]),
+        (["0", "1", "1"], [0, 1, 0], None, ["0", "1"], [[1, 0], [1, 1]]),
         ([True, False], [True, True], None, ["False", "True"], [[0, 1], [0, 1]]),
     ],
 )
@@ -161,6 +162,7 @@ def test_a_forecast_shows_the_chosen_series_between_its_bounds():
         (lambda: plot.learning_curves(fit(regressor(), X, Y, 1), "accuracy"), "only under a cross-entropy"),
         (lambda: plot.confusion_matrix(classifier(), X), r"as in \(model, X, y\)"),
         (lambda: plot.confusion_matrix(regressor(), X, Y), "for classifiers"),
+        (lambda: plot.confusion_matrix(LinearRegression().fit(X, Y), X, Y), "LinearRegression gives amounts"),
         (lambda: plot.confusion_matrix([0, 1], [0]), "y has 2 rows"),
         (lambda: plot.confusion_matrix([], []), "nothing to plot"),
         (lambda: plot.confusion_matrix([[1, 1], [0, 1]], [0, 1]), "not one-hot"),

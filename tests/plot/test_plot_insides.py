@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from looking import ODD, read
+from looking import ODD, dots_of, in_order, read
 from matplotlib.colors import to_rgb
 from scipy.signal import correlate2d
 from sklearn.decomposition import PCA
@@ -54,7 +54,7 @@ def test_a_boundary_follows_any_classifier_side_by_side():
     plot.decision_boundary(model, POINTS, title=ODD[3], legend=False, resolution=30, ax=right)
     places, regions = regions_in(figure, 2)
     np.testing.assert_array_equal(regions, places[:, 0] > 2 * places[:, 1])
-    np.testing.assert_array_equal(left.collections[-1].get_offsets(), POINTS[SIDES == 1])
+    np.testing.assert_array_equal(dots_of(left, 1), in_order(POINTS[SIDES == 1]))
     assert {*ODD[1:4], "Column 0", "Column 1"} <= set(read(figure))
 
 
@@ -84,12 +84,20 @@ def test_each_layer_is_drawn_as_it_is_or_along_its_components():
     with unchanged(network):
         figure, outputs = plot.hidden_layers(network, POINTS, SIDES, classes=ODD[1:3]), network.activations(POINTS)
     first, wide, solid, last = figure.axes
-    np.testing.assert_array_equal(first.collections[0].get_offsets(), POINTS[SIDES == 0])
+    np.testing.assert_array_equal(dots_of(first, 0), in_order(POINTS[SIDES == 0]))
     components = PCA(2).fit_transform(outputs["dense_1"].astype(float))[SIDES == 0]
-    np.testing.assert_allclose(abs(wide.collections[0].get_offsets()), abs(components), atol=1e-6)
-    np.testing.assert_allclose(last.collections[1].get_offsets()[:, 0], outputs["dense_3"][SIDES == 1, 0])
+    np.testing.assert_allclose(in_order(abs(dots_of(wide, 0))), in_order(abs(components)), atol=1e-6)
+    np.testing.assert_allclose(dots_of(last, 1)[:, 0], np.sort(outputs["dense_3"][SIDES == 1, 0]))
     assert solid.name == "3d" and linear_share(first) > 95
     assert {*ODD[1:3], "dense_1: 6 units", "Unit 2"} <= set(read(figure, may_overlap=True))
+
+
+def test_no_class_is_drawn_over_another_and_each_keeps_its_shape():
+    network, sides = rv.Network([rv.Dense(2)], 2, "cross_entropy"), np.sort(SIDES)
+    [dots] = plot.hidden_layers(network, POINTS, sides, layers="input").axes[0].collections
+    are_second = (dots.get_facecolors()[:, :3] == to_rgb(style.RED)).all(axis=1)
+    assert 0.25 < are_second[-40:].mean() < 0.75
+    assert [len(path) == 4 for path in dots.get_paths()] == list(are_second)  # a closed triangle
 
 
 def test_a_wide_layer_is_not_said_to_separate_random_labels():
@@ -112,13 +120,17 @@ def test_estimators_are_given_their_own_kind_of_rows():
     assert read(plot.saliency(painter, pictures, target="$x^2$", most=2)).count("“$x^2$”") == 2
     reader = rv.TextClassifier([rv.Embedding(9, 2), rv.RNN(2)], epochs=1).fit(texts, [0, 1, 1] * 4)
     assert list(plot.step_dependence(reader, texts).axes[0].lines[0].get_xdata()) == [0, 1, 2]
+    with pytest.raises(ValueError, match="sequences, not pictures"):
+        plot.saliency(reader, texts)
 
 
 def test_a_small_diagram_shows_each_weight_on_its_own_edge():
     network = rv.Network([rv.Dense(2, "relu"), rv.Dense(1)], 2, "mse")
-    network.set_weights({"dense_1.weight": [[1, -2], [3, 4]], "dense_2.weight": [[5], [6]]})
+    network.set_weights({"dense_1.weight": [[1, -2], [3, 4]], "dense_2.weight": [[5], [6]], "dense_1.bias": [7, 8]})
     figure = plot.diagram(network, inputs=ODD[:2], outputs=ODD[2])
-    assert {*ODD[:3], "1", "\N{MINUS SIGN}2", "3", "4", "5", "6", "9 parameters"} <= set(read(figure))
+    assert {*ODD[:3], "1", "\N{MINUS SIGN}2", "3", "4", "5", "6", "bias 7", "bias 8", "9 parameters"} <= set(
+        read(figure)
+    )
     edges = figure.axes[0].collections[0]
     [negative] = np.flatnonzero((edges.get_colors()[:, :3] == to_rgb(style.BLUE)).all(axis=1))
     assert edges.get_segments()[negative].tolist() == [[0, 0.5], [1, -0.5]]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 
 from ranvier.data.rows import Indices
 from ranvier.data.wording import counted, listed
@@ -37,6 +38,10 @@ def _split(given: Sequence[Any], method: str) -> tuple[Any, Any, Any]:
     return model, y, getattr(model, method)(x)
 
 
+def predicts_amounts(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and is_regressor(model)
+
+
 def chances_of(outputs: Any) -> Floats:
     """With a column for each class, where one probability stands for two."""
     chances = np.asarray(outputs, float)
@@ -66,8 +71,8 @@ def name_of(label: Any) -> str:
 
 def choices(given: Sequence[Any], classes: Any, *, needs_probabilities: bool) -> Choices:
     model, y, answers = _split(given, "predict_proba" if needs_probabilities else "predict")
-    if isinstance(model, Network) and link_of(model) == "linear":
-        raise ValueError("This plot is for classifiers, and the network gives no probabilities. See residuals.")
+    if link_of(model) == "linear" if isinstance(model, Network) else predicts_amounts(model):
+        raise ValueError(f"This plot is for classifiers, and this {type(model).__name__} gives amounts. See residuals.")
     (labels, missing), answers = true_labels(y), np.asarray(answers)
     _check_lengths(labels, answers, missing)
     truth, answers = labels[~missing].tolist(), answers[~missing]
@@ -102,10 +107,11 @@ def numbered(labels: list[Any], classes: Any) -> tuple[list[str], Indices]:
         own = [*range(len(known)), -1] if are_positions else classes_for(seen, len(known))
         places = {label: place for place, label in enumerate(own)}
         names += ["(unknown)"] * (are_positions and -1 in seen)
+    by_name = {name: place for place, name in enumerate(names)}  # 1 and "1" are one class, read in two ways
     for label in seen:
         if label not in places:
-            places[label] = len(names)
-            names.append(name_of(label))
+            places[label] = by_name.setdefault(name_of(label), len(names))
+            names += [name_of(label)] * (places[label] == len(names))
     return names, np.array([places[label] for label in labels], np.intp)
 
 

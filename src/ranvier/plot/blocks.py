@@ -104,7 +104,7 @@ def _boxes(network: Network) -> list[_Box]:
 
 def _size(layer: Any) -> str:
     if isinstance(layer, Average):
-        return f"{counted(len(layer.members), 'member')}, such as"
+        return counted(len(layer.members), "member") + ", such as" * (len(layer.members) > 1)
     if isinstance(layer, Bidirectional):
         return "forward and backward, joined"
     if isinstance(layer, Sliding):

@@ -10,7 +10,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from scipy.ndimage import distance_transform_edt
-from sklearn.base import is_regressor
 
 from ranvier import checks
 from ranvier.data.notes import DataNote
@@ -18,7 +17,16 @@ from ranvier.data.rows import Indices
 from ranvier.data.wording import counted
 from ranvier.network import Network
 from ranvier.plot import style
-from ranvier.plot.answers import Floats, chances_of, classes_for, classes_of, in_order, numbered, true_labels
+from ranvier.plot.answers import (
+    Floats,
+    chances_of,
+    classes_for,
+    classes_of,
+    in_order,
+    numbered,
+    predicts_amounts,
+    true_labels,
+)
 from ranvier.plot.plane import Plane
 from ranvier.plot.points import MOST_DOTS, Dots, sample
 from ranvier.plot.text import as_typed, shortened
@@ -47,7 +55,7 @@ def decision_boundary(
     classes: for a Network, the name of each class number.
     resolution: the points along each side at which the model is asked.
     """
-    if not hasattr(model, "predict") or (hasattr(model, "__sklearn_tags__") and is_regressor(model)):
+    if not hasattr(model, "predict") or predicts_amounts(model):
         raise TypeError(f"decision_boundary takes a Network or a classifier, not {type(model).__name__}.")
     plane = Plane(X, columns)
     labels, missing = (np.zeros(0), np.zeros(0, bool)) if y is None else true_labels(y)

@@ -70,7 +70,7 @@ def _runs(source: Any) -> list[Run]:
     if not (runs := histories(source)):
         raise ValueError(
             f"This {type(source).__name__} has no record of a finished epoch. Give a fitted Network, its History, or "
-            "an estimator that trains one. A table model keeps its record until it is saved."
+            "an estimator that trains one. A table model keeps its record until it is saved. To compare, give a dict."
         )
     return runs
 

@@ -142,8 +142,9 @@ def saliency(model: Any, X: Any, *, target: Any = None, most: int = 6, shape: An
     target: the class or output to follow, or one for each picture. By default, each one's largest.
     shape: where a Network takes flattened pictures, theirs.
     """
-    network, rows = network_of(model), np.asarray(rows_for(model, X))
+    network = network_of(model)
     sizes = picture_shape(network.input_shape, flattened_from(model, shape))
+    rows = np.asarray(rows_for(model, X))
     count = min(checks.whole("most", most, most=64), len(rows))
     slopes, classes = Slopes(network, rows[:count]), getattr(model, "classes_", None)
     is_classified = classes is not None and len(classes) == network.output_shape[-1] and network.loss.link != "linear"

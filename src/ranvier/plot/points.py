@@ -7,6 +7,8 @@ from matplotlib.artist import Artist
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.path import Path
 
 from ranvier.data.rows import Indices
 from ranvier.plot import style
@@ -31,6 +33,11 @@ def spaced(count: int, most: int) -> Indices:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
+def _outline(shape: str) -> Path:
+    marker = MarkerStyle(shape)
+    return marker.get_path().transformed(marker.get_transform())
+
+
 class Dots(NamedTuple):
     """`values` are positions among `names`, or amounts if there are no names."""
 
@@ -48,9 +55,14 @@ class Dots(NamedTuple):
             ax.scatter(*points.T, c=self.values, cmap=style.AMOUNTS, norm=self.shades().norm, **look)
             return
         shapes = np.array([*map(style.marker, self.values)])
-        for shape in dict.fromkeys(map(style.marker, np.unique(self.values))):
-            colours = [*map(style.colour, self.values[shapes == shape])]
-            ax.scatter(*points[shapes == shape].T, c=colours, marker=shape, **look)
+        outlines = {shape: _outline(shape) for shape in np.unique(shapes).tolist()}
+        # In a random order, or the last class would hide the others. In depth, matplotlib sorts dots but not shapes.
+        groups = (
+            [shapes == shape for shape in outlines] if points.shape[1] == 3 else [chance().permutation(len(points))]
+        )
+        for rows in groups:
+            dots = ax.scatter(*points[rows].T, c=[*map(style.colour, self.values[rows])], **look)
+            dots.set_paths([outlines[shape] for shape in shapes[rows]])
 
     def shades(self) -> ScalarMappable:
         return ScalarMappable(Normalize(self.values.min(), self.values.max()), style.AMOUNTS)

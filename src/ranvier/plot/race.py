@@ -81,7 +81,7 @@ class Race:
         """Once for all the frames, since that takes longer than drawing one."""
         engine = self.figure.get_layout_engine()
         self.figure.draw_without_rendering()
-        self.figure.set_layout_engine("none")
+        self.figure.set_layout_engine(None)  # "none" would still go through each frame twice
         try:
             yield
         finally:

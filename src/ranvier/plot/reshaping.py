@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.base import is_regressor
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -21,7 +20,7 @@ from ranvier.estimators.targets import as_quantities
 from ranvier.layers import Augment, Columns, Dropout, Flatten, Rescale
 from ranvier.network import Network
 from ranvier.plot import style
-from ranvier.plot.answers import Floats, classes_of, numbered, true_labels
+from ranvier.plot.answers import Floats, classes_of, numbered, predicts_amounts, true_labels
 from ranvier.plot.points import MOST_DOTS, Dots, chance, sample, spaced
 from ranvier.plot.subjects import network_of, rows_for, stages
 from ranvier.plot.text import shortened
@@ -102,7 +101,7 @@ def _dots(model: Any, y: Any, classes: Any) -> tuple[Dots, Any]:
         are_amounts = model.loss.link == "linear" and values.dtype.kind in "fiu"
         are_amounts = are_amounts and (len(np.unique(values)) > _MOST_WHOLE_LABELS or bool((values % 1).any()))
     else:
-        are_amounts = is_regressor(model)
+        are_amounts = predicts_amounts(model)
     if are_amounts:
         amounts, missing = as_quantities(y)
         return Dots(amounts.reshape(len(amounts), -1)[:, 0], []), np.flatnonzero(~missing)

@@ -20,7 +20,7 @@ from ranvier.plot.subjects import network_of
 from ranvier.plot.text import as_typed, rounded, shortened
 
 _MOST_NEURONS, _MOST_COLUMNS = 10, 10
-_MOST_NUMBERED = 12  # weights, each with its value written on it
+_MOST_NUMBERED = 12  # weights, up to which each is written out, with the biases
 
 
 def diagram(
@@ -55,9 +55,9 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
     units, heights = zip(*map(_column, sizes), strict=True)
     room = sum(0.08 * max(map(len, names), default=0) for names in ends.values())
     tallest = max(max(map(np.ptp, heights)), 1)
-    line = max(0.3, 1.5 / tallest)  # inches from one neuron to the next
+    is_small = sum(matrix.size for matrix in matrices) <= _MOST_NUMBERED and max(sizes) <= _MOST_NEURONS
+    line = max(0.45 if is_small else 0.3, 1.5 / tallest)  # inches from one neuron to the next
     figure, ax = style.canvas(ax, max(1.35 * len(sizes), 4.6) + room, 1.7 + line * tallest)
-    is_small = sum(matrix.size for matrix in matrices) <= _MOST_NUMBERED
     for place, (before, after) in enumerate(pairwise(units)):
         shown = matrices[place][np.ix_(before, after)].ravel()
         strength = abs(shown) / (abs(shown).max() or 1)
@@ -68,6 +68,10 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
             x, y = 0.75 * start + 0.25 * end
             ax.text(x, y, rounded(value, 2), ha="center", va="center", size=style.SMALL, bbox=box)
+        biases = weights.get(f"{[*network.layers][place]}.bias", ()) if is_small else ()
+        for height, bias in zip(heights[place + 1], biases, strict=False):
+            above: dict[str, Any] = {"xytext": (0, 9), "textcoords": "offset points", "ha": "center", "va": "bottom"}
+            ax.annotate(f"bias {rounded(bias, 2)}", (place + 1, height), size=style.SMALL, **above)
     captions = [counted(sizes[0], "input"), *(_caption(*each) for each in network.layers.items())]
     for place, (size, caption) in enumerate(zip(sizes, captions, strict=True)):
         ax.scatter(np.full(len(units[place]), place), heights[place], 210, "white", edgecolors=style.BLACK, zorder=2)
@@ -79,7 +83,7 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
             look.update(ha="left" if place else "right", va="center", size=9)
             offset = (12 if place else -12, 0)
             ax.annotate(name, (place, height), offset, textcoords="offset points", **look)
-    ax.set(xlim=(-0.3, len(matrices) + 0.3), ylim=(-tallest / 2 - 0.7 / line, tallest / 2 + 0.2 / line))
+    ax.set(xlim=(-0.3, len(matrices) + 0.3), ylim=(-tallest / 2 - 0.7 / line, tallest / 2 + 0.35 / line))
     key = [(Line2D([], [], color=style.RED), "Positive weight"), (Line2D([], [], color=style.BLUE), "Negative weight")]
     style.legend(ax, key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
     return figure, ax

@@ -12,6 +12,7 @@ from ranvier.estimators.characters import scoring
 from ranvier.estimators.generation.forms import Pictures
 from ranvier.estimators.sequences import sources
 from ranvier.estimators.table import TableEstimator
+from ranvier.estimators.texts.networks import as_steps, words_in
 from ranvier.layers import Average, Dense, Trend
 from ranvier.network import Network
 from ranvier.network.examples import features
@@ -47,9 +48,9 @@ def rows_for(model: Any, X: Any) -> Rows:
         pieces, owners = model.encoder_.encode(given := sources.as_sources(X), np.arange(len(given)))
         X = pieces[np.unique(owners, return_index=True)[1]]
     elif isinstance(model, TextClassifier):
-        X = model._steps(as_texts(X))
+        X = as_steps(words_in(as_texts(X), model.max_words_), model.vocabulary_)
     elif isinstance(model, CharModel):
-        X = scoring.inputs(model._spans([X] if isinstance(X, str) else [*X]))
+        X = scoring.inputs(model.alphabet_.spans([X] if isinstance(X, str) else [*X], model.lines_))
     elif not isinstance(model, Network | Perceptron):
         raise TypeError(f"This plot cannot read a {type(model).__name__}'s rows. Give its network_, and arrays.")
     return features(network.model, X, "X")

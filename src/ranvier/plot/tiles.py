@@ -14,6 +14,8 @@ from ranvier.plot import style
 
 def picture_shape(own: Shape, given: Any) -> Shape:
     """(height, width, channels), for rows of shape `own` that the user may say are pictures of shape `given`."""
+    if None in own:
+        raise ValueError("This model reads sequences, not pictures. See step_dependence and explanation.")
     if given is None and len(own) != 3:
         raise ValueError(f"Rows of shape {own} are not pictures. If they were flattened, give shape=(height, width).")
     sizes = own if given is None else tuple(checks.whole("shape", size) for size in np.ravel(given).tolist())
