@@ -70,12 +70,11 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
             ax.text(x, y, rounded(value, 2), ha="center", va="center", size=style.SMALL, bbox=box)
         biases = weights.get(f"{[*network.layers][place]}.bias", ()) if is_small else ()
         for height, bias in zip(heights[place + 1], biases, strict=False):
-            above: dict[str, Any] = {"xytext": (0, 9), "textcoords": "offset points", "ha": "center", "va": "bottom"}
-            ax.annotate(f"bias {rounded(bias, 2)}", (place + 1, height), size=style.SMALL, **above)
+            _write_bias(ax, bias, place + 1, height)
     captions = [counted(sizes[0], "input"), *(_caption(*each) for each in network.layers.items())]
     for place, (size, caption) in enumerate(zip(sizes, captions, strict=True)):
         ax.scatter(np.full(len(units[place]), place), heights[place], 210, "white", edgecolors=style.BLACK, zorder=2)
-        ax.text(place, -tallest / 2 - 0.22 / line, caption, ha="center", va="top", size=9)
+        ax.text(place, -tallest / 2 - (0.22 + 0.2 * is_small) / line, caption, ha="center", va="top", size=9)
         if size > _MOST_NEURONS:
             ax.text(place, 0, "\N{VERTICAL ELLIPSIS}", ha="center", va="center", size=13)
         for unit, height in zip(units[place], heights[place], strict=True) if ends.get(place) else ():
@@ -83,10 +82,18 @@ def _draw_neurons(network: Network, inputs: Any, outputs: Any, ax: Axes | None) 
             look.update(ha="left" if place else "right", va="center", size=9)
             offset = (12 if place else -12, 0)
             ax.annotate(name, (place, height), offset, textcoords="offset points", **look)
-    ax.set(xlim=(-0.3, len(matrices) + 0.3), ylim=(-tallest / 2 - 0.7 / line, tallest / 2 + 0.35 / line))
+    ax.set(
+        xlim=(-0.3, len(matrices) + 0.3), ylim=(-tallest / 2 - (0.7 + 0.2 * is_small) / line, tallest / 2 + 0.35 / line)
+    )
     key = [(Line2D([], [], color=style.RED), "Positive weight"), (Line2D([], [], color=style.BLUE), "Negative weight")]
     style.legend(ax, key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
     return figure, ax
+
+
+def _write_bias(ax: Axes, bias: float, x: float, y: float) -> None:
+    """On the side away from the middle, where fewest lines run."""
+    look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center", "size": style.SMALL}
+    ax.annotate(f"bias {rounded(bias, 2)}", (x, y), (0, -14 if y < 0 else 13), **look)
 
 
 def _column(size: int) -> tuple[NDArray[np.intp], NDArray[Any]]:
