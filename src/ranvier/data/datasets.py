@@ -54,8 +54,8 @@ def xor(rows: int = 400, noise: float = 0.05, seed: int = 0) -> Points:
 
     def place(y: NDArray[np.intp], first: Floats, second: Floats) -> Floats:
         side = np.where(first < 0.5, -1, 1)
-        distances = 0.2 + (_RADIUS - 0.2) * np.column_stack([2 * first % 1, second])
-        return distances * np.column_stack([side, np.where(y, -side, side)])
+        across, up = (0.2 + (_RADIUS - 0.2) * share for share in (2 * first % 1, second))
+        return np.column_stack([across * side, up * np.where(y, -side, side)])
 
     return _scatter(place, 2, rows, noise, seed)
 

@@ -21,7 +21,8 @@ export function drawLegend(scene) {
 export function drawMap(scene, frame, neuron) {
   const { context, width } = surface(canvas);
   const [[left, bottom], [right, top]] = scene.corners, heights = ticks(bottom, top, 7);
-  const margin = heights.every((value) => String(value).length < 4) ? 40 : 62, side = width - margin - 8;
+  const areShort = (values) => values.every((value) => String(value).length < 4);
+  const margin = areShort(heights) ? 40 : 62, side = width - margin - 8;
   if (side <= 0) return;
   const box = { left: margin, top: 6, width: side, height: side };
   const placeX = (x) => box.left + ((x - left) / (right - left)) * side;
@@ -36,7 +37,7 @@ export function drawMap(scene, frame, neuron) {
   axes(
     context,
     box,
-    { title: scene.axes[0], ticks: ticks(left, right, margin > 40 ? 5 : 7), place: placeX },
+    { title: scene.axes[0], ticks: ticks(left, right, areShort(ticks(left, right, 7)) ? 7 : 4), place: placeX },
     { title: scene.axes[1], ticks: heights, place: placeY },
   );
   if (dotted.scene !== scene || dotted.width !== canvas.width) {
