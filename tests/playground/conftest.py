@@ -32,5 +32,5 @@ def flowers(tmp_path, monkeypatch):
     sizes = np.random.default_rng(0).normal([500, 3], [100, 1], (60, 2)).round(2)
     lines = [f"n{row};{a};{b};{'<b>tall</b>' if a > 500 else 'low'}" for row, (a, b) in enumerate(sizes)]
     path = tmp_path / "it's flowers.csv"
-    path.write_text("\n".join(["name;<script>;$x^2$ \\n';kind", *lines, "n60;;1.5;low"]))
+    path.write_text("\n".join(["name;<script>;$x^2$ \\n'\"x;kind", *lines, "n60;;1.5;low"]))
     return path

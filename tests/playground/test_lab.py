@@ -61,7 +61,7 @@ def test_the_code_reads_a_table_as_the_page_does(setting, flowers):
     reading = {"separator": ";", "missing": ["gone"]}
     lab = Lab(OwnTable(open_table(flowers, **reading), reading))
     table = lab.describe({"file": lab.table_key})
-    assert (table["columns"], table["target"]) == (["<script>", "$x^2$ \\n'"], "kind")
+    assert (table["columns"], table["target"]) == (["<script>", "$x^2$ \\n'\"x"], "kind")
     across, up = table["columns"]
     tab = Tab(lab, setting | table | {"data": "file", "across": across, "up": up})
     assert tab.started["scene"]["notes"][0].startswith("Skipped 1 row")

@@ -84,6 +84,7 @@ def test_a_table_is_opened_with_its_text_as_typed_and_a_stopped_server_is_notice
     page.set_input_files("#upload", flowers)
     shows(page, "#legend", "<b>tall</b>")
     shows(page, "[name=across]", "<script>")
+    shows(page, "#code", repr(["<script>", "$x^2$ \\n'\"x"]))
     shows(page, "#notes", "Skipped 1 row")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     server.shutdown()

@@ -52,6 +52,7 @@ def test_a_race_plays_and_names_the_racer_that_diverges(tmp_path):
     race.save(tmp_path / "race.gif", dpi=30)
     assert Image.open(tmp_path / "race.gif").n_frames == 3
     assert {"SGD, rate 0.001", "SGD, rate 1 (diverges)", "Beale's function at step 20"} <= set(read(race.figure))
+    race.figure.set_dpi(30)
     assert race._repr_html_().count("data:image/png;base64") == 3
 
 
