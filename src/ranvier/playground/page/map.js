@@ -37,7 +37,7 @@ export function drawMap(scene, frame, neuron) {
   axes(
     context,
     box,
-    { title: scene.axes[0], ticks: ticks(left, right, areShort(ticks(left, right, 7)) ? 7 : 4), place: placeX },
+    { title: scene.axes[0], ticks: ticks(left, right, areShort(ticks(left, right, 7)) ? 7 : 5), place: placeX },
     { title: scene.axes[1], ticks: heights, place: placeY },
   );
   if (dotted.scene !== scene || dotted.width !== canvas.width) {
