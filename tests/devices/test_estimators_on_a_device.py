@@ -45,6 +45,13 @@ def test_members_take_their_steps_in_the_same_calls(monkeypatch, tmp_path):
     assert b"jax" not in path.read_bytes()
 
 
+def test_members_of_unlike_designs_share_their_data_but_not_their_calls():
+    seats = devices.for_members("jax", ["wide", "deep", "wide"])
+    copies = [seat.whole(X, True) for seat in seats]
+    assert copies[0] is copies[1] is copies[2]
+    assert [seat.members for seat in seats] == [2, 1, 2]
+
+
 def test_a_failed_call_reaches_every_member(monkeypatch):
     monkeypatch.setattr(compiling.Steps, "__call__", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
@@ -106,6 +113,17 @@ def test_the_perceptron_trains_on_its_device(asked):
 def test_a_missing_device_is_reported_before_the_data_is_read():
     with pytest.raises(ValueError, match="no device called 'tpu'"):
         rv.ImageClassifier(device="tpu").fit(["absent.png", "gone.png"], [0, 1])
+
+
+def test_a_search_reports_a_missing_device_before_the_data_is_read():
+    with pytest.raises(ValueError, match="no device called 'tpu'"):
+        rv.tune(rv.TableClassifier(device="tpu"), X, Y[:5])
+
+
+def test_every_trial_of_a_search_trains_on_its_device(asked):
+    model = rv.TableRegressor(2, bins=0, epochs=1, ensemble=1, device="gpu")
+    rv.tune(model, X, X[:, 0], space={"l2": [0.1]}, method="grid", folds=1, progress=False)
+    assert asked["fit"] == {"gpu"}
 
 
 @pytest.mark.parametrize("data", ["rows.npz", "rows.csv"])

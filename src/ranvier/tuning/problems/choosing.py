@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import clone
 
 from ranvier import checks
+from ranvier.network import devices
 from ranvier.tuning.plan import Plan
 from ranvier.tuning.problems import classifiers, generators, series, tables
 from ranvier.tuning.problems.estimator import EstimatorProblem
@@ -30,6 +31,7 @@ def problem_for(estimator: Any, plan: Plan) -> EstimatorProblem:
             f"tune takes one of Ranvier's estimators, not a {type(estimator).__name__}. For anything else, give a "
             "function that builds, fits and scores it, and a space of that function's arguments."
         )
+    devices.choose(estimator.device)  # so that a missing one is reported before the search
     own = clone(estimator)
     problem = kinds[0](own.set_params(random_state=own._seed()), plan.metric)
     if plan.space is not None:

@@ -89,9 +89,8 @@ class TableProblem(EstimatorProblem):
         chooses_epoch = len(checked) >= FEWEST_TO_CHOOSE_AN_EPOCH
         member = OwnPace(network, recipe, weights, np.flatnonzero(unseen), check if chooses_epoch else None)
         epochs, size = recipe.epochs_for(len(x)), recipe.batch_size_for(len(x))
-        member.take_turn(
-            Course(x, y, epochs, size, 1, deadline, averages=self.networks > 1), epochs, 1, threading.Event()
-        )
+        course = Course(x, y, epochs, size, 1, deadline, averages=self.networks > 1, device=self.estimator.device)
+        member.take_turn(course, epochs, 1, threading.Event())
         if not member.is_done:
             raise TimeoutError
         member.settle()
