@@ -27,7 +27,7 @@ Networks = dict[str, Network]
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     random_state: Any
-    device = "cpu"  # for pickles from before there was a choice
+    device: str
 
     @property
     def metadata(self) -> Record:
