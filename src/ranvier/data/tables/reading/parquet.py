@@ -26,6 +26,11 @@ _CONVERSIONS = {
 }
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _SOURCE = "FROM read_parquet(?, hive_partitioning = false)"
+_BY_OFFSET = _SOURCE + " LIMIT {step} OFFSET {start}"
+_BY_NUMBER = (
+    "FROM read_parquet(?, hive_partitioning = false, file_row_number = true) "
+    "WHERE file_row_number >= {start} AND file_row_number < {stop}"
+)
 _CELL_BYTES = 16
 
 
@@ -49,17 +54,20 @@ def read_parquet(path: Path, size: float) -> Iterator[Table]:
         require_memory(_CELL_BYTES * step * width, f"Reading {path}", "Use fewer rows or columns.")
         attached = dict(ask("SELECT key, value FROM parquet_kv_metadata(?)").fetchall())
         ticks = ticks_per_second(attached.get(b"ARROW:schema") or b"")
+        described = ask(f"DESCRIBE SELECT * {_SOURCE}").fetchall()
         selected = {
             name: f"{_expression(position, kind, ticks.get(position))} AS c{position}"
-            for position, (name, kind, *_) in enumerate(ask(f"DESCRIBE SELECT * {_SOURCE}").fetchall(), 1)
+            for position, (name, kind, *_) in enumerate(described, 1)
             if not _PANDAS_INDEX.fullmatch(name)
         }
         if not rows or not selected:
             raise ValueError(f"{path} is empty.")
+        # OFFSET is slower, and older DuckDBs read every row before it. But a column may hide the row's number.
+        span = _BY_OFFSET if any(name.lower() == "file_row_number" for name, *_ in described) else _BY_NUMBER
         for start in range(0, rows, step):
             # A query for each piece, since DuckDB hands out parts of one result only through pandas or PyArrow.
-            span = f" LIMIT {step} OFFSET {start}" if step < rows else ""
-            arrays = ask(f"SELECT {', '.join(selected.values())} {_SOURCE}{span}").fetchnumpy()
+            source = span.format(start=start, step=step, stop=start + step) if step < rows else _SOURCE
+            arrays = ask(f"SELECT {', '.join(selected.values())} {source}").fetchnumpy()
             columns = {name: _column(array) for name, array in zip(selected, arrays.values(), strict=True)}
             yield Table(columns, np.arange(start, min(start + step, rows)) + 1, path=str(path))
 
