@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import tempfile
 from types import SimpleNamespace
 
@@ -40,6 +41,11 @@ def saved(table, folder):
     table.to_csv(folder / "t.csv", index=False)
     table.to_parquet(folder / "t.parquet", row_group_size=1700)
     return table
+
+
+@pytest.fixture
+def small_model(frame, tmp_path):
+    rv.TableClassifier(4, epochs=1, ensemble=1).fit(frame[::50][["a", "b"]], frame["y"][::50]).save(tmp_path / "m.rvn")
 
 
 @pytest.fixture
@@ -204,8 +210,25 @@ def assert_alike(record, expected):
         assert record[name] == (pytest.approx(value, **tolerance) if isinstance(value, float) else value), name
 
 
-def test_a_failed_prediction_leaves_no_file(ranvier, frame, tmp_path):
-    rv.TableClassifier(4, epochs=1, ensemble=1).fit(frame[::50][["a", "b"]], frame["y"][::50]).save(tmp_path / "m.rvn")
+def test_a_piece_reads_dates_and_numbers_as_the_whole_file_shows_them(ranvier, frame, tmp_path):
+    frame["day"] = np.datetime64("2020-03-01") + frame["seq"].to_numpy() // 800
+    few = frame[::50]
+    rv.TableClassifier(4, epochs=1, ensemble=1).fit(few[["a", "day"]], few["y"]).save(tmp_path / "m.rvn")
+    frame["a"] = np.where(frame["seq"] < ROWS - 50, "1.234", "0,5")
+    frame[["a", "day", "y"]].to_csv(tmp_path / "t.csv", sep=";", date_format="%d/%m/%Y", index=False)
+    whole, streamed = (ranvier(f"predict m.rvn t.csv {how}") for how in ("", "--stream"))
+    assert (streamed.code, streamed.out == whole.out) == (0, True)
+    whole, streamed = (ranvier(f"evaluate m.rvn t.csv --json {how}").json for how in ("", "--stream"))
+    assert streamed["log_loss"] == pytest.approx(whole["log_loss"])
+
+
+def test_a_pipe_is_refused_where_it_would_be_read_twice(ranvier, small_model, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "is a pipe" in ranvier("evaluate m.rvn pipe --stream").err
+    assert "is a pipe" in ranvier("train pipe --target y --stream").err
+
+
+def test_a_failed_prediction_leaves_no_file(ranvier, small_model, tmp_path):
     with (tmp_path / "t.csv").open("a") as file:
         file.write("forty,1,u,no,0\n")
     assert f"row {ROWS + 2} ('forty')" in ranvier("predict m.rvn t.csv --stream -o out.csv").err

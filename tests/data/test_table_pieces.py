@@ -54,6 +54,20 @@ def test_pieces_and_samples_have_the_cells_and_row_numbers_of_the_whole(frame, t
     assert cells(sample) == cells(whole.take(whole.row_numbers.searchsorted(sample.row_numbers)))
 
 
+def test_a_column_named_as_duckdbs_row_number_does_not_decide_the_pieces(frame, tmp_path):
+    frame.rename(columns={"count": "File_Row_Number"}).to_parquet(path := tmp_path / "t.parquet")
+    assert cells(joined(list(read_pieces(path)))) == cells(read_table(path))
+
+
+def test_a_uniform_sample_has_the_rows_that_are_wanted(frame, tmp_path):
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    sampler = sampling.Sampler(0, rare=False, wanted=[1, 4000, ROWS])
+    for piece in read_pieces(path):
+        sampler.add(piece)
+    numbers = sampler.drawn().table.row_numbers
+    assert (len(numbers), {1, 4000, ROWS} - set(numbers)) == (1000, set())
+
+
 def test_titles_and_footers_are_passed_over_in_pieces_too(frame, tmp_path):
     (path := tmp_path / "t.csv").write_text(f"Sales\n\n{frame.to_csv(index=False)}\nSource: shop\n")
     with pytest.warns(DataNote) as notes:

@@ -16,7 +16,7 @@ from ranvier.cli.criteria import find_metric, find_positive
 from ranvier.cli.output import Result, exhibit, note
 from ranvier.cli.scores import Entrants, scorecard
 from ranvier.cli.tables.form import Form, named
-from ranvier.cli.tables.pieces import Precedent, draw, with_progress
+from ranvier.cli.tables.pieces import Precedent, draw, refuse_pipe, with_progress
 from ranvier.cli.tables.request import find_columns
 from ranvier.data.notes import DataNote
 from ranvier.data.tables.reading import ReadOptions, is_streamed, read_pieces
@@ -33,6 +33,7 @@ def evaluate_table(
     form = Form.of(model)
     drawn = None
     if is_streamed(data, reading):
+        refuse_pipe(data)
         drawn = draw(read_pieces(data, form.reading(reading)), 0, lambda piece: _target_in(form, piece, given))
         note(f"{data} has {counted(drawn.rows, 'row')}, and is read in pieces. Notes are on {len(drawn.table):,}.")
     file, table, names = _laid_out(form, drawn.table if drawn else form.read(data, reading), given)
@@ -41,7 +42,7 @@ def evaluate_table(
     cases = form.cases(table, truth)
     if drawn:
         cases = replace(cases, sample=replace(cases.sample, weights=cases.sample.weights * drawn.weights[truth.rows]))
-    outputs = np.size(model.predict(cases.inputs.take(np.arange(1))))
+    outputs = 1 if isinstance(model, TableClassifier) else np.size(model.units_.mean)
     if outputs != len(names):
         raise ValueError(f"The model predicts {counted(outputs, 'target')}, but {listed(names)} is {len(names)}.")
     examiner = Examiner(target, find_positive(target, truth.y, positive or form.memo.positive))

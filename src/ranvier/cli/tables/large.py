@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ranvier.assessment.trial import Cases
 from ranvier.cli.output import note
-from ranvier.cli.tables.pieces import Precedent, draw, with_progress
+from ranvier.cli.tables.pieces import Precedent, draw, refuse_pipe, with_progress
 from ranvier.cli.tables.request import Request
 from ranvier.cli.tables.study import Study, find_targets, study_table
 from ranvier.data.notes import DataNote
@@ -32,8 +32,7 @@ class LargeFile:
 
     def __init__(self, path: Path, reading: ReadOptions, request: Request, seed: int) -> None:
         self._path, self._reading = path, reading
-        if path.exists() and not path.is_file():
-            raise ValueError(f"{path} is not a file, and training in pieces has to read it more than once.")
+        refuse_pipe(path)
         pieces = read_pieces(path, reading)
         sample, weights, self.rows = draw(pieces, seed, lambda piece: find_targets(piece, request)[0])
         note(f"{path} has {counted(self.rows, 'row')}, and is read in pieces. The notes below are on {len(sample):,}.")
@@ -76,7 +75,7 @@ class LargeFile:
     def _pieces(self, training: Cases) -> Iterator[Piece]:
         study, precedent, skipped = self.study, self._precedent, 0
         classes, side = np.array(study.examiner.target.classes), _Side(study, training)
-        for whole in with_progress(map(precedent.settled, read_pieces(self._path, self._reading)), "Shuffled"):
+        for whole in with_progress(read_pieces(self._path, self._reading), "Shuffled"):
             rows, y, _ = precedent.truth(whole)
             skipped += len(whole) - len(rows)
             if not len(rows):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -29,10 +29,17 @@ _PARTICULARS = re.compile(r" \(.*?\)|\d[\d,]* (?:row|cell)s?| with .*")  # of a 
 _NO_LABEL = -2  # apart from UNKNOWN, which is a label
 
 
-def draw(pieces: Iterator[Table], seed: int, target: Callable[[Table], str] | None) -> Drawn:
-    """`target` finds that column in a piece. With none, the sample is uniform."""
+def refuse_pipe(path: Path) -> None:
+    if path.exists() and not path.is_file() and not path.is_dir():
+        raise ValueError(f"{path} is a pipe, and --stream would read it twice. Save it as a file, or leave that out.")
+
+
+def draw(
+    pieces: Iterator[Table], seed: int, target: Callable[[Table], str] | None, wanted: Sequence[int] = ()
+) -> Drawn:
+    """`target` finds that column in a piece. With none, the sample is uniform, but for the `wanted` row numbers."""
     first = next(pieces)
-    sampler = Sampler(seed, target(first)) if target else Sampler(seed, rare=False)
+    sampler = Sampler(seed, target(first)) if target else Sampler(seed, rare=False, wanted=wanted)
     for piece in with_progress(chain([first], pieces), "Read"):
         sampler.add(piece)
     return sampler.drawn()
@@ -76,9 +83,6 @@ class Precedent:
             codes, firsts = np.unique(column.codes[rows], return_index=True)
             self._numbers = {column.spellings[code]: y[first] for code, first in zip(codes, firsts, strict=True)}
         self._styles: dict[str, Style] = {}
-
-    def settled(self, piece: Table) -> Table:
-        return replace(piece, conventions=self._cells.table.conventions)
 
     def truth(self, piece: Table) -> Truth:
         if self._target.classes:

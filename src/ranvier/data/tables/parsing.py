@@ -176,7 +176,7 @@ class Cells:
             texts = [without_unit(text, style.unit) for text in texts]
         convention, ambiguous = notation.shown_by(texts), None
         if convention is None and any(map(notation.is_ambiguous, texts)):
-            convention = notation.stated(self.table.conventions) or self._shown_by_table(notation) or style.convention
+            convention = notation.stated(self.table.conventions) or self.shown(notation) or style.convention
             if convention is None and not self._is_pythons_way(texts, notation):
                 ambiguous = np.array([notation.is_ambiguous(text) for text in texts])
         read, assumed = notation.read, convention or notation.conventions[0]
@@ -194,7 +194,8 @@ class Cells:
         """In a program, '1.234' is what str() makes of a float."""
         return notation is NUMBERS and self.table.path is None and not any("," in text for text in texts)
 
-    def _shown_by_table(self, notation: Notation) -> str | None:
+    def shown(self, notation: Notation) -> str | None:
+        """The convention of the columns that show one, if they agree."""
         if notation.noun not in self._shown:
             names = [name for name, column in self.table.columns.items() if isinstance(column, Text)]
             columns = (self.spellings(name).texts for name in names)

@@ -7,6 +7,7 @@ drawn, which keeps weighted scores and totals unbiased.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,10 +33,14 @@ class Drawn(NamedTuple):
 
 
 class Sampler:
-    """Keeps more rows of each value of `target`, so that a rare class can be scored. Without `rare`, it is uniform."""
+    """Keeps more rows of each value of `target`, so that a rare class can be scored. Without `rare`, it is uniform.
 
-    def __init__(self, seed: int, target: str | None = None, rare: bool = True) -> None:
+    Rows with a `wanted` number are always drawn.
+    """
+
+    def __init__(self, seed: int, target: str | None = None, rare: bool = True, wanted: Sequence[int] = ()) -> None:
         self._generator, self._target, self._rare = np.random.default_rng([seed, *b"sample"]), target, rare
+        self._wanted = wanted
         self._pool: list[tuple[Table, Floats]] = []
         self._varied: set[str] = set()  # columns in which only being missing counts as a value
         self._size = self._rows = self._waiting = 0
@@ -45,6 +50,7 @@ class Sampler:
         self._size = self._size or min(max(_PIECES * len(piece), FEWEST_ROWS), MOST_ROWS)
         self._rows += len(piece)
         tickets = self._generator.random(len(piece))
+        tickets[np.isin(piece.row_numbers, self._wanted)] = 0
         if len(kept := np.flatnonzero(tickets <= self._bars(piece, tickets)[0])):
             self._pool.append((joined([piece.take(kept)]), tickets[kept]))
             self._waiting += len(kept)

@@ -8,11 +8,13 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from ranvier.data.idx import GZIP_MAGIC
 from ranvier.data.numpy_files import NPY_MAGIC, NPZ_MAGIC
+from ranvier.data.tables.reading.conventions import in_one_convention
 from ranvier.data.tables.reading.delimited import read_delimited
 from ranvier.data.tables.reading.parquet import extent_of, read_parquet
 from ranvier.data.tables.reading.records import read_records
@@ -55,7 +57,8 @@ def read_table(path: Path, options: ReadOptions = _DEFAULTS) -> Table:
 
 def read_pieces(path: Path, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
     """A table's rows in order, a few tens of megabytes at a time. Only Parquet and delimited text can be divided."""
-    return _read(path, options, PIECE_BYTES)
+    read = partial(_read, path, options, PIECE_BYTES)
+    return in_one_convention(read, options.conventions) if path.is_file() else read()
 
 
 def is_streamed(path: Path, options: ReadOptions = _DEFAULTS) -> bool:
