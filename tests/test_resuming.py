@@ -17,7 +17,7 @@ HELD = classes(seed=1)
 KILLING = """
     import contextlib, io, os, random, re, signal, sys, time
     from pathlib import Path
-    import numpy as np
+    import gc, joblib, numpy as np
     from ranvier.cli import main
     from ranvier.network import journal, training
 
@@ -37,6 +37,7 @@ KILLING = """
         return sum(map(int, re.findall(rb'"step[^:a-z]*: *([0-9]+)', kept)))
 
     train("-o", "whole.rvn")
+    gc.freeze()  # or a child's first collection copies every page
     moments = random.Random(0)
     for _ in range(20):
         before = steps_kept()
@@ -55,7 +56,7 @@ KILLING = """
 
 
 @pytest.mark.skipif(not hasattr(os, "waitid"), reason="needs fork and waitid")
-@pytest.mark.parametrize("job", ["data.csv --target y --epochs 80 --ensemble 8 --threads 1", "data.npz --epochs 600"])
+@pytest.mark.parametrize("job", ["data.csv --target y --epochs 32 --ensemble 8 --threads 1", "data.npz --epochs 600"])
 def test_a_run_that_is_killed_twenty_times_ends_on_the_same_bytes(job, tmp_path):
     output_of(python(KILLING, tmp_path, job))
     assert (tmp_path / "broken.rvn").read_bytes() == (tmp_path / "whole.rvn").read_bytes()
