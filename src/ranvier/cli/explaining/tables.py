@@ -9,12 +9,13 @@ from ranvier.cli.explaining.findings import Findings, Wish, of_subject
 from ranvier.cli.explaining.subjects import Subject
 from ranvier.cli.output import note
 from ranvier.cli.tables.form import Form, named
+from ranvier.cli.tables.pieces import draw
 from ranvier.cli.tables.predict import copied_fields, kept_fields
 from ranvier.cli.tables.request import find_columns
-from ranvier.data.tables.reading import ReadOptions, read_table
+from ranvier.data.tables.reading import ReadOptions, is_streamed, read_pieces, read_table
 from ranvier.data.tables.table import Table
 from ranvier.data.tables.targets import Target, row_weights
-from ranvier.data.wording import listed
+from ranvier.data.wording import counted, listed
 from ranvier.estimators import Perceptron
 from ranvier.explaining import Importance, partial_dependence, permutation_importance
 
@@ -30,7 +31,7 @@ def of_table(
     columns: Sequence[str],
 ) -> Findings:
     form = None if isinstance(model, Perceptron) else Form.of(model)
-    file = form.read(data, reading) if form else read_table(data, reading)
+    file = _rows(data, form.reading(reading) if form else reading, wish)
     names = tuple(find_columns(file, targets, "--target"))
     if form:
         if form.memo.had_header:
@@ -51,6 +52,15 @@ def of_table(
     ]
     found = of_subject(Subject(model, inputs.row_numbers, lambda rows: (inputs.take(rows), rows), fields), wish)
     return replace(found, shuffled=shuffled, dependences=dependences)
+
+
+def _rows(data: Path, reading: ReadOptions, wish: Wish) -> Table:
+    """Of a large file, a sample, unless every row is to be explained."""
+    if (wish.is_for_every_row and not wish.rows and not wish.sample) or not is_streamed(data, reading):
+        return read_table(data, reading)
+    sample, _, rows = draw(read_pieces(data, reading), 0, None, wish.rows)
+    note(f"{data} has {counted(rows, 'row')}, and is read in pieces. What follows is on {len(sample):,} of them.")
+    return sample
 
 
 def _shuffled(model: Any, form: Form | None, inputs: Table, table: Table, given: tuple[str, ...]) -> Importance:
