@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -202,6 +203,12 @@ def test_an_unknown_device_is_refused():
 def test_with_no_gpu_the_error_has_the_install_line():
     with pytest.raises(OSError, match=r'no GPU.*pip install "\.\[gpu\]"'):
         fit(small(), X, Y, device="gpu")
+
+
+def test_with_none_of_the_platforms_that_jax_is_allowed_the_error_has_the_install_line(monkeypatch):
+    monkeypatch.setattr(device.jax, "local_devices", Mock(side_effect=AssertionError))
+    with pytest.raises(OSError, match=r"no device here.*pip install"):
+        small().predict(X, device="jax")
 
 
 def test_with_no_jax_the_error_has_the_install_line(monkeypatch):

@@ -29,7 +29,7 @@ def choose(device: Device) -> Device:
         raise ImportError(f"The device {name!r} needs JAX. {_INSTALL}") from error
     try:
         return jax.Device(jax.processors("gpu" if name == "gpu" else None))
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError) as error:  # the second if JAX_PLATFORMS names only what is absent
         raise OSError(
             f"JAX finds no {'GPU' if name == 'gpu' else 'device'} here. Use the device 'cpu', or install NVIDIA's "
             f"driver and JAX's CUDA libraries. {_INSTALL}"

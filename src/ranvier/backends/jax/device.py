@@ -26,7 +26,7 @@ _SHARE_FOR_DATA = 0.25  # of the free memory
 
 
 def processors(platform: str | None) -> Processors:
-    """Those of this kind, or of JAX's first choice. It raises RuntimeError if there are none."""
+    """Those of this kind, or of JAX's first choice. It raises if there are none."""
     # JAX would take three quarters of each GPU's memory when it starts, though these networks need little.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     return tuple(jax.local_devices(backend=platform))
