@@ -77,7 +77,8 @@ def refuse(name: str, rows: Rows, wrong: NDArray[np.bool_], rule: str, first_row
     if not wrong.any():
         return
     if isinstance(rows, Sequences):
-        for row in np.flatnonzero(rows.reaching(wrong.reshape(len(wrong), -1).any(axis=1)))[:1]:
+        steps = np.asarray(wrong.reshape(len(wrong), -1).any(axis=1))
+        for row in np.flatnonzero(rows.reaching(steps))[:1]:
             refuse(f"{name}[{row}]", rows[row], rows.with_values(wrong)[row], rule)
         return
     row, *columns = index = np.unravel_index(wrong.argmax(), wrong.shape)
