@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shutil
 import tempfile
 from types import SimpleNamespace
 
@@ -28,13 +29,21 @@ def tiny(monkeypatch):
 
 
 @pytest.fixture
-def frame(tmp_path):
+def frame(original, tmp_path):
     """Sorted by label, with a counter that would give the label away. Also saved as t.csv and t.parquet."""
+    table, folder = original
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    return table.copy()
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
     random = np.random.default_rng(0)
     a, b, kind = random.normal(size=ROWS).round(4), random.normal(size=ROWS).round(4), random.choice([*"uvw"], ROWS)
     table = pd.DataFrame({"a": a, "b": b, "kind": kind, "y": np.where(a * b + (kind == "u") > 0.3, "yes", "no")})
     table = table.sort_values("y", kind="stable").reset_index(drop=True).assign(seq=np.arange(ROWS))
-    return saved(table, tmp_path)
+    return saved(table, folder), folder
 
 
 def saved(table, folder):
@@ -136,9 +145,10 @@ def test_no_row_that_trains_shares_a_group_or_a_time_with_the_scored_rows(
         frame["day"] = np.datetime64("2020-01-01") + random.integers(500, size=ROWS)
     saved(frame, tmp_path)
     scorings = spy_on(rv.TableClassifier, "predict_proba")
-    record = ranvier(f"train t.csv --target y --role b=number -o m.rvn {QUICK} {split}").json
+    file, first_row = ("t.parquet", 1) if by_time else ("t.csv", 2)
+    record = ranvier(f"train {file} --target y --role b=number -o m.rvn {QUICK} {split}").json
     (model, scored), (first, last) = scorings[0], spilled()
-    trained, scored = numbered(first, model, frame), frame.iloc[scored.row_numbers - 2]
+    trained, scored = numbered(first, model, frame), frame.iloc[scored.row_numbers - first_row]
     assert ROWS / 2 < len(trained) == record["training_rows"] < len(last) == ROWS
     assert not set(trained["seq"]) & set(scored["seq"])
     if by_time:
@@ -178,7 +188,8 @@ def test_a_regression_heeds_weights_and_the_range_of_every_row(ranvier, frame, t
 
 
 @pytest.mark.parametrize("target", ["y", "kind", "a,b"])
-def test_predict_and_evaluate_answer_as_they_do_in_memory(ranvier, frame, tmp_path, target):
+def test_predict_and_evaluate_answer_as_they_do_in_memory(ranvier, frame, tmp_path, monkeypatch, target):
+    monkeypatch.setattr(formats, "PIECE_BYTES", 75_000)
     frame["w"] = 1 + frame["seq"] % 3
     frame[::9].to_csv(tmp_path / "small.csv", index=False)
     assert (
@@ -186,10 +197,10 @@ def test_predict_and_evaluate_answer_as_they_do_in_memory(ranvier, frame, tmp_pa
     )
     frame.loc[ROWS - 4 :, "kind"] = "new"
     frame.loc[2000:5000, target[0] if "," in target else target] = None
-    saved(frame, tmp_path)
+    frame[::2].to_csv(tmp_path / "t.csv", index=False)
     whole, streamed = (ranvier(f"predict m.rvn t.csv --keep y {how}") for how in ("", "--stream"))
     assert streamed.out == whole.out
-    assert len(pd.read_csv(io.StringIO(streamed.out))) == ROWS
+    assert len(pd.read_csv(io.StringIO(streamed.out))) == ROWS // 2
     assert ("'new'" in streamed.err) == (target != "kind")
 
     whole, streamed = (ranvier(f"evaluate m.rvn t.csv --json {how}").json for how in ("", "--stream"))
@@ -211,11 +222,11 @@ def assert_alike(record, expected):
 
 
 def test_a_piece_reads_dates_and_numbers_as_the_whole_file_shows_them(ranvier, frame, tmp_path):
-    frame["day"] = np.datetime64("2020-03-01") + frame["seq"].to_numpy() // 800
+    frame["day"] = np.datetime64("2020-03-01") + frame["seq"].to_numpy() // 900
     few = frame[::50]
     rv.TableClassifier(4, epochs=1, ensemble=1).fit(few[["a", "day"]], few["y"]).save(tmp_path / "m.rvn")
     frame["a"] = np.where(frame["seq"] < ROWS - 50, "1.234", "0,5")
-    frame[["a", "day", "y"]].to_csv(tmp_path / "t.csv", sep=";", date_format="%d/%m/%Y", index=False)
+    frame[["a", "day", "y"]][::3].to_csv(tmp_path / "t.csv", sep=";", date_format="%d/%m/%Y", index=False)
     whole, streamed = (ranvier(f"predict m.rvn t.csv {how}") for how in ("", "--stream"))
     assert (streamed.code, streamed.out == whole.out) == (0, True)
     whole, streamed = (ranvier(f"evaluate m.rvn t.csv --json {how}").json for how in ("", "--stream"))
