@@ -1,6 +1,7 @@
 """What the user has said about the network and its training, whatever the kind of data."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ranvier import activations, checks
@@ -8,8 +9,9 @@ from ranvier.optimizers import OPTIMIZERS
 
 if TYPE_CHECKING:
     from ranvier.cli.tuning.tuner import Tuner
+    from ranvier.estimators.base import Estimator
 
-Model = TypeVar("Model")
+Model = TypeVar("Model", bound="Estimator")
 
 
 @dataclass(frozen=True)
@@ -45,5 +47,7 @@ class Choices:
             if value is not None:
                 check(option, value)
 
-    def fit(self, model: Model, x: Any, y: Any = None, **options: Any) -> Model:
-        return self.tuner.fit(model, x, y, **options) if self.tuner else model.fit(x, y, **options)  # type: ignore[attr-defined, no-any-return]
+    def fit(self, model: Model, *data: Any, **options: Any) -> Model:
+        fit = partial(self.tuner.fit, model) if self.tuner else model.fit
+        fit(*data, **options)
+        return model

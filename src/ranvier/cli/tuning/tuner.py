@@ -34,16 +34,16 @@ class Tuner:
     _found: Findings = field(init=False)
     _chosen: Params | None = field(default=None, init=False)
 
-    def fit(self, model: Any, x: Any, y: Any, **options: Any) -> Any:
+    def fit(self, model: Any, *data: Any, **options: Any) -> None:
         share = 1.0
         if self._chosen is None:
             problem, rows = problem_for(model, self.plan), {name: options.get(name) for name in Cases._fields[2:]}
             with without_notes():
-                problem.divide(Cases(x, y, **rows), False, self.plan.folds, self.plan.random_state)
+                problem.divide(Cases(*data, **rows), False, self.plan.folds, self.plan.random_state)
             fits = _SCORED_FIT + self.refits * _KEPT_FIT
             self._found = explore(problem, self.plan, cores_for(model.n_jobs), fits)
             self._chosen, share = problem.chosen(self._found.best, self._found.members), 0.55 if self.refits else 1
-        return model.set_params(**self._chosen, time_limit=self.plan.limit(share)).fit(x, y, **options)
+        model.set_params(**self._chosen, time_limit=self.plan.limit(share)).fit(*data, **options)
 
     def recipe(self, data: Rows, test: Rows | None, task: Task, given: Recipe) -> Recipe:
         """For arrays, which train a plain network."""

@@ -46,6 +46,15 @@ def spread(fold: Indices, used: Indices, rows: int) -> Indices:
     return every
 
 
+def without_copies_held_out(fold: Indices, together: Indices, strata: Indices | None, seed: int) -> Indices:
+    """Deals fold 0 again, so that none of its rows has a copy in another.
+
+    A fit lets a few copies stray across its folds, and a search follows it. The score that is reported must not.
+    """
+    strict = folds(fold.max() + 1, len(fold), strata, together, None, np.random.default_rng(seed))
+    return np.where((strict == 0) | (fold == 0), strict, fold)
+
+
 def require_enough(rows: int) -> None:
     if rows < _FEWEST_ROWS:
         raise ValueError(f"Tuning needs at least {_FEWEST_ROWS} rows, and there are {rows}. Use the default model.")
