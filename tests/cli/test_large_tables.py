@@ -239,6 +239,14 @@ def test_a_pipe_is_refused_where_it_would_be_read_twice(ranvier, small_model, tm
     assert "is a pipe" in ranvier("train pipe --target y --stream").err
 
 
+def test_a_row_of_a_large_file_is_explained_from_a_sample(ranvier, small_model, monkeypatch):
+    whole = ranvier("explain m.rvn t.parquet --row 7001")
+    monkeypatch.setattr(formats, "_MANY_ROWS", ROWS)
+    sampled = ranvier("explain m.rvn t.parquet --row 7001")
+    assert "read in pieces" in sampled.err
+    assert (sampled.code, sampled.out) == (0, whole.out)
+
+
 def test_a_failed_prediction_leaves_no_file(ranvier, small_model, tmp_path):
     with (tmp_path / "t.csv").open("a") as file:
         file.write("forty,1,u,no,0\n")
