@@ -44,7 +44,7 @@ def test_names_stay_text_and_scikit_learn_can_turn_the_summary_off():
     frame = {"<script>": ["a", "b"] * 10, "$x^2$": [1.5, 2.5, 3.5, 0.5] * 5}
     model = rv.TableClassifier(8, ensemble=1, epochs=1, roles={"<script>": "category"}).fit(frame, ["<b>", "&"] * 10)
     facts, columns, *_ = shown(model).tables["top"]
-    assert ["Classes", "2: '&', '<b>'"] in facts
+    assert ["Classes", "'&', '<b>'"] in facts
     assert [row[:2] for row in columns[1:]] == [["<script>", "category"], ["$x^2$", "number"]]
     with sklearn.config_context(display="text"):
         assert [*model._repr_mimebundle_()] == ["text/plain"]

@@ -8,11 +8,11 @@ import pytest
 import ranvier as rv
 from ranvier.report import causes
 
-QUICK = "--ensemble 1 --hidden 8"
+QUICK = "--ensemble 1 --hidden 8 --epochs 6 --learning-rate 0.05"
 SCRIPT, MATHS = "<script>alert(1)</script>", "$x^2$"
 
 
-def test_the_page_gives_the_commands_figures_and_the_models_own_mistakes(reported, customers, write, undrawn):
+def test_the_page_gives_the_commands_figures_and_the_models_own_mistakes(reported, customers, write):
     write("later.csv", customers | {"id": [f"L{number}" for number in range(400)], "age": customers["age"][::-1]})
     page, record = reported(f"train customers.csv --target left --test later.csv --metric accuracy -o m.rvn {QUICK}")
     low, high = record["interval"]
@@ -36,7 +36,8 @@ def test_the_page_gives_the_commands_figures_and_the_models_own_mistakes(reporte
     assert "id" not in header
 
 
-def test_names_and_values_appear_as_typed_and_the_command_repeats_the_run(reported, ranvier, write):
+def test_names_and_values_appear_as_typed_and_the_command_repeats_the_run(reported, ranvier, write, drawn):
+    drawn += ["is shuffled", "Which classes"]
     random = np.random.default_rng(0)
     x, kind = random.normal(size=90).round(3), random.choice([MATHS, "a&b\x1b"], 90)
     y = np.where(x + random.normal(0, 0.5, 90) > 0, SCRIPT, "$y_1$")
@@ -60,17 +61,18 @@ def test_names_and_values_appear_as_typed_and_the_command_repeats_the_run(report
     assert program == "ranvier" and again | {"training_seconds": 0} == record | {"training_seconds": 0}
 
 
-def test_a_leak_and_a_flattered_score_are_cautions(reported, customers, write, undrawn):
+def test_a_leak_and_a_flattered_score_are_cautions(reported, customers, write):
     write("leaky.csv", customers | {"fee": (customers["left"] == "Gone") * 50})
     page, _ = reported(f"train leaky.csv --target left -o m.rvn {QUICK}")
     assert page.doubts("'fee' alone gives the answer away") and "no score of its own" in page.text["verdict"]
     assert "wrong on 0 of" in page.text["mistakes"] and not page.tables["mistakes"]
     page, _ = reported("evaluate m.rvn leaky.csv")
     assert page.doubts("the score flatters it") and "Overfitting was not checked" in page.text["verdict"]
+    assert "of the data that the model learned from" in page.text["columns"]
     assert "Linear" not in page.text["top"] + page.text["score"]
 
 
-def test_noise_is_not_said_to_beat_a_baseline_and_no_score_is_not_hidden(reported, write, undrawn):
+def test_noise_is_not_said_to_beat_a_baseline_and_no_score_is_not_hidden(reported, write):
     random = np.random.default_rng(0)
     write("noise.csv", {"a": random.normal(size=400), "b": random.normal(size=400), "y": random.normal(size=400)})
     page, _ = reported(f"train noise.csv --target y {QUICK}")
@@ -80,7 +82,10 @@ def test_noise_is_not_said_to_beat_a_baseline_and_no_score_is_not_hidden(reporte
     assert page.doubts("There is no score") and "%" not in page.text["top"]
 
 
-def test_a_wide_table_is_ranked_by_attributions_and_weightless_rows_are_not_mistakes(reported, write, monkeypatch):
+def test_a_wide_table_is_ranked_by_attributions_and_weightless_rows_are_no_mistakes(
+    reported, write, monkeypatch, drawn
+):
+    drawn += ["each column"]
     monkeypatch.setattr(causes, "_MOST_SHUFFLED_COLUMNS", 2)
     random = np.random.default_rng(0)
     a, b, c = random.normal(size=(3, 400))
@@ -89,10 +94,17 @@ def test_a_wide_table_is_ranked_by_attributions_and_weightless_rows_are_not_mist
     page, _ = reported(f"train t.csv --target u,v --weight w {QUICK}")
     assert "relies most on “b”" in page.text["causes"] and "Mean effect on the prediction" in page.labels("causes")[0]
     assert [table[0][0] for table in page.tables["score"]] == ["u", "v"] and "count for more" in page.text["score"]
+    assert "over all 2 targets" in page.text["top"]
     assert not is_wild[[int(row[0]) - 2 for row in page.tables["mistakes"][0][1:]]].any()
 
 
-def test_a_streamed_score_says_which_parts_come_from_a_sample(reported, ranvier, customers, undrawn):
+def test_a_threshold_and_the_figures_behind_a_doubt_are_given(reported, customers):
+    page, record = reported("train customers.csv --target left --threshold 0.2 --ensemble 1 --hidden 8 --epochs 1")
+    assert "It answers Here when the probability of that is above 80.0%" in page.text["verdict"]
+    assert page.doubts(f"ROC-AUC is {record['roc_auc']:.3f}, and the linear one's is {record['linear_roc_auc']:.3f}")
+
+
+def test_a_streamed_score_says_which_parts_come_from_a_sample(reported, ranvier, customers):
     ranvier(f"train customers.csv --target left -o m.rvn {QUICK}")
     page, record = reported("evaluate m.rvn customers.csv --stream")
     assert f"{record['roc_auc']:.3f}" in page.text["top"] and "all 400 rows" in page.text["top"]
@@ -100,7 +112,7 @@ def test_a_streamed_score_says_which_parts_come_from_a_sample(reported, ranvier,
 
 
 @pytest.fixture
-def reviews(write, undrawn):
+def reviews(write):
     random, moods = np.random.default_rng(0), np.arange(300) % 2
     filler = ["the", "film", "was", "plot", "and", "quite", "long", "cast"]
     texts = [f"{' '.join(random.choice(filler, 7))} <i>{['Awful', 'Superb'][mood]}</i>" for mood in moods]
@@ -133,7 +145,7 @@ def test_a_classifier_of_texts_shows_its_words(reported, reviews):
     assert_words_are_shown(reported("evaluate m.rvn reviews.csv --target label")[0])
 
 
-def test_a_timed_search_is_repeated_by_tune_with_no_promise_of_the_same_figures(reported, customers, undrawn):
+def test_a_timed_search_is_repeated_by_tune_with_no_promise_of_the_same_figures(reported, customers):
     page, _ = reported(f"tune customers.csv --target left --trials 2 --vary dropout=0,0.1 --time-limit 600 {QUICK}")
     assert page.code.startswith("ranvier tune customers.csv") and "--vary dropout=0,0.1" in page.code
     assert "Trained and scored" in page.text["top"] and "may give other figures" in page.text["repeat"]

@@ -40,7 +40,7 @@ def test_evaluate_does_not_write_over_its_model(ranvier, blobs):
     assert "it is the model or the data" in ranvier("evaluate m.html blobs.npz --report m.html").err
 
 
-def test_a_report_changes_neither_the_model_nor_the_result_even_if_it_fails(ranvier, blobs, monkeypatch, undrawn):
+def test_a_report_changes_neither_the_model_nor_the_result_even_if_it_fails(ranvier, blobs, monkeypatch):
     plain = ranvier(f"{TRAIN} -o m.rvn --json").json | {"training_seconds": 0}
     model = Path("m.rvn").read_bytes()
     assert ranvier(f"{TRAIN} -o m.rvn --json --report page.html").json | {"training_seconds": 0} == plain

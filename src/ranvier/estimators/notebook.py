@@ -53,7 +53,7 @@ def _task(model: Any) -> dict[str, str]:
     if targets := getattr(model, "target_names_", None):
         facts["Target"] = listed(targets)
     if (classes := getattr(model, "classes_", None)) is not None:
-        facts["Classes"] = f"{len(classes):,}: {listed(classes.tolist())}"
+        facts["Classes"] = listed(classes.tolist())
     if (threshold := getattr(model, "threshold_", None)) not in (None, 0.5):
         facts["Threshold"] = f"{threshold:.3g}"
     if hasattr(model, "shape_"):

@@ -114,7 +114,8 @@ def add_hard_to_rebuild(page: Page, model: Autoencoder, x: NDArray[Any]) -> None
     cost = 2 * STEPS * (products_of(model.encoder_) + products_of(model.decoder_))
     found = explain(model, x[some(len(x), affordable(PRODUCTS, cost, 1, _MOST_ROWS // 4))], steps=STEPS)
     how = f"How far each column, counted from 0, moves the error of rebuilding, over {counted(len(found), 'row')}."
-    add_ranking(page, found.importance(), "Mean effect on the error", "column", how)
+    ranked = dict(sorted(found.importance().items(), key=lambda pair: -pair[1]))
+    page.add(Topic.CAUSES, *charts((_bars(ranked, "Mean effect on the error", "Column"), how)))
 
 
 def add_characters_that_matter(page: Page, model: CharModel, pieces: Sequence[str]) -> None:
@@ -166,4 +167,5 @@ def _bars(sizes: Mapping[str, float], measure: str, title: str) -> Figure:
     values = np.array([sizes[name] for name in names])
     figure, ax = bars([*map(printable, names)], values, style.BLUE, axes(0.9 + 0.25 * max(len(names), 2)))
     style.label(ax, measure, title, grid="x")
+    ax.yaxis.labelpad = 10  # a browser may set the names wider than matplotlib does
     return figure

@@ -1,11 +1,13 @@
 """Compares a model on what it learned from, and on what it has not seen."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ranvier import plot
 from ranvier.assessment.answers import Answers, Classified
 from ranvier.assessment.doubts import is_overfitted
-from ranvier.assessment.metrics import R2, ROC_AUC, Metric
+from ranvier.assessment.metrics import ACCURACY, R2, ROC_AUC, Metric
 from ranvier.assessment.uncertainty import Sample, interval
 from ranvier.data.wording import counted
 from ranvier.plot.learning import histories
@@ -18,34 +20,49 @@ _MOST_RANKED = 4_000_000  # rows times classes
 _WIDE_GAP = 1.25
 
 
-def add_fit(
-    page: Page, chief: Metric, learned: Marked, unseen: Marked, noun: str, overfits: bool | None = None
-) -> None:
-    """`overfits` is given if the command has already judged, and said, that."""
-    metric, chance = (ROC_AUC, 0.5) if isinstance(unseen[0], Classified) else (R2, 0.0)
+def add_fit(page: Page, chief: Metric, learned: Marked, unseen: Marked, noun: str, overfits: bool = False) -> None:
+    """`overfits` is whether the command has already said so."""
+    chances = {R2: 0.0}
+    if isinstance(unseen[0], Classified):  # among many classes, ROC-AUC stays near 1 while accuracy collapses
+        chances = {ROC_AUC: 0.5, ACCURACY: 1 / unseen[0].probabilities.shape[1]}
     unseen = thinned(*unseen, _MOST_RANKED)
     figures = {
-        each: [each(answers, sample.weights) for answers, sample in (learned, unseen)] for each in (chief, metric)
+        each: [each(answers, sample.weights) for answers, sample in (learned, unseen)] for each in (chief, *chances)
     }
-    before, after = figures[metric]
-    if before is None or after is None:
-        page.find(f"Overfitting could not be checked, since {metric.title} is undefined on these {noun}s.")
-        return
-    gap = f"its {metric.title} is {metric.written(before)} on {noun}s that it learned from, and {metric.written(after)}"
-    is_wide = is_overfitted(before, after, after, chance)
-    if overfits is None and is_wide:
-        _, high = interval(metric, *thinned(*unseen, RESAMPLED), seed=0) or (after, after)
-        if overfits := is_overfitted(before, after, high, chance):
-            page.doubt(f"The model overfits: {gap} on others. More {noun}s may help.")
-    if is_wide and not overfits:
-        page.doubt(f"The model may overfit, but too few {noun}s were scored to be sure: {gap} on others.")
-    elif not overfits:
-        page.find(f"It passes the check for overfitting: {gap} on others. Some gap is normal.", tone="good")
+    if not overfits:
+        _judge(page, chances, figures, unseen, noun)
     sizes = [counted(len(sample.weights), noun) for _, sample in (learned, unseen)]
     header = ["", f"On {sizes[0]} that it learned from", f"On {sizes[1]} that it had not seen"]
     page.add(
         Topic.VERDICT, Grid(header, [[each.title, *map(each.written, both)] for each, both in figures.items()], (1, 2))
     )
+
+
+def _judge(
+    page: Page,
+    chances: Mapping[Metric, float],
+    figures: Mapping[Metric, list[float | None]],
+    unseen: Marked,
+    noun: str,
+) -> None:
+    gaps, wide = [], []
+    for metric, chance in chances.items():
+        before, after = figures[metric]
+        if before is None or after is None:
+            page.find(f"Overfitting could not be checked, since {metric.title} is undefined on these {noun}s.")
+            return
+        high, low = map(metric.written, (before, after))
+        gaps.append(gap := f"its {metric.title} is {high} on {noun}s that it learned from, and {low} on others")
+        if is_overfitted(before, after, after, chance):
+            _, top = interval(metric, *thinned(*unseen, RESAMPLED), seed=0) or (after, np.inf)
+            if is_overfitted(before, after, top, chance):
+                page.doubt(f"The model overfits: {gap}. More {noun}s may help.")
+                return
+            wide.append(gap)
+    if wide:
+        page.doubt(f"The model may overfit, but too few {noun}s were scored to be sure: {wide[0]}.")
+    else:
+        page.find(f"It passes the check for overfitting: {gaps[0]}. Some gap is normal.", tone="good")
 
 
 def add_gap(page: Page, measure: str, learned: float, unseen: float, noun: str) -> None:

@@ -26,7 +26,7 @@ from ranvier.report.tables import add_roles
 _ENTRANTS = {
     NETWORK: ("This model", ""),
     LAST: ("Last value", "repeats the latest value"),
-    SEASONAL: ("Seasonal", "repeats the latest day, week or year"),
+    SEASONAL: ("Seasonal", "repeats the latest {season:,} steps"),
     LINEAR: ("Linear", "a simple weighted sum of past values"),
 }
 _MOST_TARGETS, _MOST_SERIES, _FEWEST_PAST_STEPS = 3, 10, 30
@@ -41,8 +41,11 @@ def add_backtest(page: Page, model: Forecaster, table: Table, backtest: Backtest
     first, *_ = scores = [*backtest.scores.values()]
     forecasts = f"{counted(backtest.forecasts, 'forecast')} of {counted(horizon, 'step')} from {backtest.start} on"
     page.headline = f"The average size of a miss (MAE) in {first.target}, over {forecasts}. Lower is better."
-    page.tiles = [Tile(_ENTRANTS[name][0], _figure(mae), _ENTRANTS[name][1]) for name, mae in first.mae.items()]
-    page.add(Topic.SCORE, _errors("Target", [(each.target, each) for each in scores]))
+    for name, mae in first.mae.items():
+        title, remark = _ENTRANTS[name]
+        page.tiles.append(Tile(title, _figure(mae), remark.format(season=model.timeline_.season)))
+    key = "The figures are average misses, and then the share of true values that fell within the model's bounds."
+    page.add(Topic.SCORE, key, _errors("Target", [(each.target, each) for each in scores]))
     for score in scores[:_MOST_TARGETS]:
         _add_target(page, model, readings, backtest, score)
     if len(scores) > _MOST_TARGETS:
@@ -51,11 +54,13 @@ def add_backtest(page: Page, model: Forecaster, table: Table, backtest: Backtest
     roles = column_roles(model)
     named = {name for name, _, _ in roles}
     add_roles(page, [*roles, *((name, "ignore", "not used") for name in table.columns if name not in named)])
-    page.facts += [("Time", f"in {model.timeline_}, up to {model.timeline_.spell(model.end_)}")]
+    page.facts += [("Learned up to", f"{model.timeline_.spell(model.end_)}, in {model.timeline_}")]
     page.facts += [("Looks back", counted(model.lookback_, "step"))]
     if backtest is getattr(model, "backtest_", None):
         page.find("Every scored forecast was made by a model that had learned only from earlier steps.")
         add_refit(page)
+        if page.sections[Topic.CAUSES]:
+            page.add(Topic.CAUSES, "It is of the final model, on steps that it learned from.")
 
 
 def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Backtest, score: Score) -> None:
@@ -68,7 +73,7 @@ def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Bac
         title = f"{score.target}: the {len(hardest)} hardest of {len(parts):,} series"
         page.add(Topic.SCORE, _errors(title, [(", ".join(each.series or ()), each) for each in hardest]))
     worst, latest = backtest.examples[score.target]
-    recent = "The last forecasts of the backtest, one after another, beside what happened."
+    recent = f"The last forecasts, of {counted(model.model_.horizon, 'step')} each, end to end beside what happened."
     page.add(Topic.SCORE, *charts((_drawn(model, readings, score.target, latest, has_past=False), recent)))
     if worst:
         rows = [_mistake(model, readings, score.target, each) for each in worst]

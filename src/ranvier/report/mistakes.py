@@ -12,6 +12,8 @@ from ranvier.data.wording import counted
 from ranvier.report.page import Exhibit, Gallery, Grid, Media, Page, Topic
 from ranvier.report.sampling import relative_misses, worst
 
+ROW_NUMBERS = "Rows are numbered from 1 in the file that was scored, counting its header if it has one."
+
 
 def introduce_worst(page: Page, answers: Answers, most: int, noun: str, weights: Floats | None = None) -> Indices:
     """Chooses them, and says how."""
@@ -20,9 +22,8 @@ def introduce_worst(page: Page, answers: Answers, most: int, noun: str, weights:
         text = f"These are the largest misses among the {scored}. Check the true values too: some may be errors."
     else:
         text = f"It was wrong on {np.count_nonzero(answers.chosen != answers.truth):,} of the {scored}."
-        text += " These gave the true class the least probability. Check them: some may be wrongly labelled." * (
-            len(rows) > 0
-        )
+        if len(rows):
+            text += " In those below, it gave the true class the least probability. Some may be wrongly labelled."
     page.add(Topic.MISTAKES, text)
     return rows
 

@@ -4,10 +4,11 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
 from ranvier.data.wording import printable
 
@@ -106,14 +107,18 @@ class Page:
         self.find(*texts, tone="doubt")
 
     def html(self) -> str:
-        environment = Environment(
-            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
-        )
-        environment.filters["kind"] = lambda block: type(block).__name__
-        template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
         # A reader who stops early should have met the doubts.
         verdict = sorted(self.sections[Topic.VERDICT], key=lambda block: _TONES.index(getattr(block, "tone", "")))
-        return template.render(page=self, sections=self.sections | {Topic.VERDICT: verdict})
+        return _template().render(page=self, sections=self.sections | {Topic.VERDICT: verdict})
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
 
 
 def _shown(value: object) -> object:

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ranvier.data.wording import listed
+from ranvier.data.wording import counted, listed
 from ranvier.report.page import Code, Facts, Page, Topic
 from ranvier.version import __version__
 
@@ -62,6 +62,11 @@ def add_run(page: Page, run: Run) -> None:
     page.add(Topic.REPEAT, Code(run.printed, folded_under="What the command printed"))
 
 
+def add_search(page: Page, trials: int, summary: Sequence[str]) -> None:
+    page.find(f"Its settings come from a search of {counted(trials, 'trial')}, which never saw the scored data.")
+    page.facts.append(("Search", " ".join(summary)))
+
+
 def add_refit(page: Page) -> None:
     page.find(
         "The scores come from training without the data that was scored. The final model was trained in the same "
@@ -80,6 +85,10 @@ def _add_cautions(page: Page, run: Run) -> None:
         page.find(f"The command gave {hidden:,} more notes about the data.")
     if not run.trains:
         page.find("Overfitting was not checked, since a saved model does not keep the data that it learned from.")
+        if page.sections[Topic.COLUMNS] and run.record["task"] != "forecasting":
+            page.add(Topic.COLUMNS, "The ranges and counts are of the data that the model learned from.")
+    elif run.record["scored_on"] == "cross_validation":
+        page.find("The data was split into parts, and each part was scored by a model trained on the others.")
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
@@ -88,7 +97,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     facts = {
         "Data": run.data,
         "Task": record["task"] + f", because {record.get('task_reason')}" * ("task_reason" in record),
-        "Classes": classes and f"{len(classes):,}: {listed(classes)}",
+        "Classes": classes and listed(classes),
         "Split": record.get("split"),
         "Left out": record.get("skipped_rows") and f"{record['skipped_rows']:,} of the rows, which have no target",
         "Started from": record.get("base"),

@@ -41,7 +41,11 @@ def add_headline(page: Page, record: Record, chief: Metric, where: str, trivial:
         "linear_": "a simple weighted sum of the same columns",
         "baseline_": trivial,
     }
-    page.headline = f"{chief.title} on {where}. This is {_MEANINGS[chief.name]}."
+    targets = len(record.get("per_target", ()))
+    pooled = f", over all {targets:,} targets" * (targets > 1)
+    page.headline = f"{chief.title} on {where}{pooled}. This is {_MEANINGS[chief.name]}."
+    if bounds:
+        page.headline += " The interval is where the score on much more data of this kind would probably lie."
     page.tiles = [
         Tile(title, chief.written(record[prefix + chief.name]), remarks[prefix])
         for prefix, title in _ENTRANTS.items()
@@ -63,6 +67,8 @@ def add_scores(
     if len(parts) > _MOST_TARGETS:
         page.add(Topic.SCORE, f"These are the first {_MOST_TARGETS} of {len(parts):,} targets.")
     page.add(Topic.SCORE, Facts([(each.title, _MEANINGS[each.name]) for each in metrics]))
+    if len(target.classes) > 2 and "f1" in record:
+        page.add(Topic.SCORE, "F1, ROC-AUC and average precision are averaged over the classes.")
     if answers.whole:
         page.examined = "in the sample"
         page.add(Topic.SCORE, f"The charts and mistakes are from a sample of {counted(len(weights), 'row')}.")

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ranvier.assessment.answers import Answers
-from ranvier.assessment.metrics import Metric
-from ranvier.assessment.trial import Estimator, Examiner, Marks, Trial
+from ranvier.assessment.metrics import R2, ROC_AUC, Metric
+from ranvier.assessment.trial import Estimator, Examiner, Marks, Trial, threshold_of
 from ranvier.data.tables.parsing import Spellings
 from ranvier.data.tables.roles import USED
 from ranvier.data.tables.table import NULL, Table, Typed
 from ranvier.data.tables.words import name_key
 from ranvier.report.causes import Tried, add_columns_that_matter
 from ranvier.report.fit import add_curves, add_fit
-from ranvier.report.mistakes import cut, introduce_worst, mistakes_grid
+from ranvier.report.mistakes import ROW_NUMBERS, cut, introduce_worst, mistakes_grid
 from ranvier.report.page import Grid, Page, Topic
 from ranvier.report.sampling import some
 from ranvier.report.texts import MISTAKES, add_passages, add_telling_words, column_weigher
@@ -26,7 +26,12 @@ def add_trial(
     page: Page, trial: Trial, models: Sequence[Estimator], marks: Marks, chief: Metric, doubts: Mapping[str, str]
 ) -> None:
     """`doubts` are the command's, by name."""
-    page.doubt(*doubts.values())
+    for name, text in doubts.items():
+        if name.endswith("than_linear"):  # judged by this metric, whichever one the page leads with
+            metric = ROC_AUC if trial.examiner.target.classes else R2
+            ours, theirs = (metric.written(metric(each, marks.sample.weights)) for each in (marks.model, marks.linear))
+            text += f" This model's {metric.title} is {ours}, and the linear one's is {theirs}."
+        page.doubt(text)
     add_fit(page, chief, trial.on_training(models[0]), (marks.model, marks.sample), "row", "overfits" in doubts)
     add_curves(page, models[0])
     tried = [(model, each.test) for model, each in zip(models, trial.rounds, strict=False)]
@@ -37,6 +42,9 @@ def add_table(page: Page, examiner: Examiner, tried: Tried, answers: Answers) ->
     """`answers` are for all of the rows, in turn."""
     weights = np.concatenate([cases.sample.weights for _, cases in tried])
     target, (model, cases) = examiner.target, tried[0]
+    if thresholds := {threshold_of(each) or 0.5 for each, _ in tried} - {0.5}:  # each fold may have chosen its own
+        levels = " to ".join(dict.fromkeys(f"{each:.1%}" for each in (min(thresholds), max(thresholds))))
+        page.find(f"It answers {target.classes[-1]} when the probability of that is above {levels}, and not 50%.")
     ranked = add_columns_that_matter(page, target, tried)
     wordy = next((name for name in ranked if name in model.encoder_.text_columns), None)
     if wordy is not None:
@@ -56,13 +64,14 @@ def add_table(page: Page, examiner: Examiner, tried: Tried, answers: Answers) ->
         cells = [[cut(_cell(table, name), _LONGEST_CELL) for name in shown] for _, table in found]
         lines = [[*line, *more] for line, more in zip(grid.rows, cells, strict=True)]
         page.add(Topic.MISTAKES, Grid([*grid.header, *shown], lines, grid.figures))
-        page.add(Topic.MISTAKES, "Rows are counted from the top of the file, and show the columns that matter most.")
+        page.add(Topic.MISTAKES, "The columns are those that matter most. An empty cell is a missing value.")
     if wordy is not None and is_read_out:
         passages = [
             (row, table.row_numbers[0], _cell(table, wordy), column_weigher(model, wordy))
             for row, (model, table) in zip(rows[:MISTAKES], found, strict=False)
         ]
         add_passages(page, target, answers, passages)
+    page.add(Topic.MISTAKES, ROW_NUMBERS)
 
 
 def add_roles(page: Page, roles: Sequence[tuple[str, str, str]]) -> None:

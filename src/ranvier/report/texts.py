@@ -17,7 +17,7 @@ from ranvier.estimators import TextClassifier
 from ranvier.explaining import explain
 from ranvier.explaining.texts import by_word
 from ranvier.report.causes import NOT_CAUSES, PRODUCTS, STEPS
-from ranvier.report.mistakes import amount, cut, introduce_worst, taken_for
+from ranvier.report.mistakes import ROW_NUMBERS, amount, cut, introduce_worst, taken_for
 from ranvier.report.page import Grid, Page, Passage, Topic
 from ranvier.report.sampling import affordable, products_of, some
 
@@ -42,6 +42,8 @@ def add_texts(page: Page, model: TextClassifier, texts: list[str], numbers: Indi
     page.add(Topic.CAUSES, NOT_CAUSES)
     rows = introduce_worst(page, answers, MISTAKES, "text")
     add_passages(page, target, answers, [(row, numbers[row], texts[row], weigh) for row in rows])
+    if len(rows):
+        page.add(Topic.MISTAKES, ROW_NUMBERS)
 
 
 def column_weigher(model: Estimator, name: str) -> Weigh:

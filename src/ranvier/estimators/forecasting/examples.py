@@ -40,7 +40,10 @@ def examples_of(readings: Readings, windows: Windows, places: Indices, errors: F
             merits[slice(*places.searchsorted([places[best] - horizon + 1, places[best] + horizon]))] = -np.inf
         return chosen
 
-    is_recent = series == np.bincount(series).argmax()
+    # A forecast that runs past the end of its series was judged on fewer values, perhaps on one.
+    first, last = steps[series.searchsorted(series)], steps[series.searchsorted(series, "right") - 1]
+    is_whole = steps <= np.maximum(first, last - horizon + 1)
+    is_recent = is_whole & (series == np.bincount(series).argmax())
     is_recent &= steps > steps[is_recent].max() - _LATEST_STEPS
     latest = highest(np.where(is_recent, steps, np.nan), _LATEST_STEPS)
-    return Examples(highest(errors, _WORST), latest[::-1])
+    return Examples(highest(np.where(is_whole, errors, np.nan), _WORST), latest[::-1])
