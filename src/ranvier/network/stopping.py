@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from ranvier import checks
@@ -13,6 +14,7 @@ from ranvier.network.history import Score
 
 DEFAULT_EPOCHS = 10
 MOST_EPOCHS_TO_A_TARGET = 1000
+_halt: ContextVar[threading.Event | None] = ContextVar("halt", default=None)
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,30 @@ class Stopping:
         return self.has_target and accurate and (self.target_loss is None or score.loss <= self.target_loss)
 
 
+@contextmanager
+def halting() -> Iterator[None]:
+    """Fits that `Workers` began within this block end with it, as if by Ctrl-C, which only the main thread hears."""
+    token = _halt.set(halt := threading.Event())
+    try:
+        yield
+    finally:
+        halt.set()
+        _halt.reset(token)
+
+
 class Interrupts:
     """Holds Ctrl-C back until the weights and the record of them agree."""
 
     def __init__(self) -> None:
-        self.heard = False
-        self._raising = False
+        self._heard = self._raising = False
+        self._halt = _halt.get()
+
+    @property
+    def heard(self) -> bool:
+        return self._heard or (self._halt is not None and self._halt.is_set())
 
     def _hear(self, *_: object) -> None:
-        self.heard = True
+        self._heard = True
         if self._raising:
             raise KeyboardInterrupt
 
@@ -95,6 +112,6 @@ class Interrupts:
             self._raising = True
             yield
         except KeyboardInterrupt:
-            self.heard = True
+            self._heard = True
         finally:
             self._raising = False

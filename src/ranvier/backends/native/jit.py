@@ -6,8 +6,10 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -19,6 +21,8 @@ from ranvier.version import __version__
 ENTRY = "entry"
 _KEPT_IN_MEMORY = 32
 _loaded: OrderedDict[str, "Function"] = OrderedDict()
+# Whoever times a fit sets this, and is given the seconds that each `load` took.
+waits: ContextVar[list[float] | None] = ContextVar("waits", default=None)
 
 # A child forked while another thread is inside LLVM would inherit llvmlite's lock, held for ever.
 _lock = threading.RLock()
@@ -87,6 +91,7 @@ _GENERATOR = _hash_generator()
 def load(identity: str, write: Callable[[], str], target: Target) -> Function:
     """Compile what `write` gives, unless this process or an earlier one has. `identity` is all that it depends on."""
     key = hashlib.sha256(f"{_GENERATOR} {llvm.llvm_version_info} {target}\n{identity}".encode()).hexdigest()
+    started = monotonic()
     with _lock:
         if key not in _loaded:
             machine_code = disk_cache.read(key)
@@ -97,4 +102,6 @@ def load(identity: str, write: Callable[[], str], target: Target) -> Function:
             if len(_loaded) > _KEPT_IN_MEMORY:
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
+        if (seconds := waits.get()) is not None:
+            seconds.append(monotonic() - started)
         return _loaded[key]
