@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, overload
 
@@ -21,7 +20,7 @@ from ranvier.layers import BatchNorm, Layer
 from ranvier.layers.base import as_layers
 from ranvier.losses import Loss, LossLike
 from ranvier.machine import require_memory
-from ranvier.network import devices, exporting, file, from_sklearn, journal, snapshot, transfer
+from ranvier.network import devices, exporting, file, from_sklearn, snapshot, transfer
 from ranvier.network.checkpoint import Checkpoint
 from ranvier.network.engine import Engine
 from ranvier.network.examples import Arrays, Examples, Given, examples, features
@@ -30,17 +29,17 @@ from ranvier.network.history import Epoch, History, Score
 from ranvier.network.mapped import feed_for
 from ranvier.network.model import Model, define
 from ranvier.network.notebook import network_html
+from ranvier.network.safeguards import TOO_LARGE, run_safely
 from ranvier.network.state import State
 from ranvier.network.stopping import Stopping
 from ranvier.network.streaming import Stream
 from ranvier.network.summary import count_parameters, summarise
-from ranvier.network.training import Course, DivergenceError, Run
+from ranvier.network.training import Course
 from ranvier.network.values import as_numbers, is_listed, refuse_not_finite
 from ranvier.optimizers import Optimizer
 from ranvier.ragged import Sequences
 
 Weights = dict[str, NDArray[np.float32]]
-_TOO_LARGE = "Use fewer or narrower layers."
 
 
 class Network:
@@ -67,7 +66,7 @@ class Network:
     def _start(self, model: Model, seed: int, given: Weights) -> None:
         seed = snapshot.check_seed(seed)
         size = 2 * Store.bytes_for(model.weight_shapes) + Store.bytes_for(model.moment_shapes)
-        require_memory(size, f"A network of {count_parameters(model):,} parameters", _TOO_LARGE)
+        require_memory(size, f"A network of {count_parameters(model):,} parameters", TOO_LARGE)
         weights = Store(model.weight_shapes)
         for name, parameter in model.scope.parameters.items():
             # A stream for each name, so that adding a layer of another kind leaves the others' weights as they were.
@@ -267,49 +266,11 @@ class Network:
             None if checkpoint is None else Checkpoint(checkpoint, self.save),
             device,
         )
-        return self._run(course)
+        return run_safely(self, course)
 
     def _validation(self, arrays: Sequence[Any]) -> Examples:
         x, y, weights = checks.validation(arrays)
         return examples(self.model, x, y, weights, "validation ")
-
-    def _run(self, course: Course) -> History:
-        if not self._fitting.acquire(blocking=False):
-            raise RuntimeError("This network is already being fitted. Give each fit its own copy.deepcopy of it.")
-        try:
-            state, engine = self._state, self._engine
-            require_memory(3 * state.weights.nbytes + state.moments.nbytes, "Training this network", _TOO_LARGE)
-            before = state.copy()
-            try:
-                kept = journal.current()
-                return Run(self, course).train() if kept is None else self._run_resumably(course, kept)
-            except BaseException as error:
-                self._state, self._engine = before, engine
-                rows = course.data.whole or course.validation
-                if isinstance(error, DivergenceError) and course.checkpoint and course.checkpoint.saves and rows:
-                    self._replace_if_worse(course.checkpoint.path, rows)
-                raise
-        finally:
-            self._engine.release()
-            self._fitting.release()
-
-    def _run_resumably(self, course: Course, kept: journal.Journal) -> History:
-        def keep() -> None:
-            if self._state.weights.is_finite() and self._state.moments.is_finite():
-                kept.keep()
-
-        if course.data.whole is None:
-            raise TypeError("resumable() cannot tell whether batches are those of an earlier run. Use checkpoint=.")
-        first, stopping = len(self._state.history), replace(course.stopping, time_limit=None)
-        identity = course.data.whole, course.validation, course.batch_size, course.shuffle, stopping
-        if saved := kept.begin(partial(self._describe, True, {}), *identity):
-            self.resume(saved.state)
-        run = Run(self, replace(course, between_calls=keep), first)
-        if saved and saved.finished:
-            return run.recall(saved.finished)
-        history = run.train()
-        kept.keep(history.stopped)
-        return history
 
     def resume(self, contents: file.Contents) -> None:
         """Go on from a later state of this network, with the code already compiled for it."""
@@ -317,15 +278,6 @@ class Network:
         if later.model != self.model:
             self._engine = Engine(later.model)
         self._state = later.state
-
-    def _replace_if_worse(self, path: PathLike, data: Examples) -> None:
-        """Weights run away for some epochs before they overflow, so a diverged run's checkpoint may hold such ones."""
-        theirs, ours = (
-            each._engine.evaluate(each._state.weights, data, None).loss
-            for each in (self.from_contents(file.read(path).contents), self)
-        )
-        if not theirs <= ours:
-            self.save(path)
 
     @overload
     def predict(self, x: NDArray[Any], *, threads: int | None = None, device: str = "cpu") -> NDArray[np.float32]: ...
