@@ -148,4 +148,5 @@ def test_a_classifier_of_texts_shows_its_words(reported, reviews):
 def test_a_timed_search_is_repeated_by_tune_with_no_promise_of_the_same_figures(reported, customers):
     page, _ = reported(f"tune customers.csv --target left --trials 2 --vary dropout=0,0.1 --time-limit 600 {QUICK}")
     assert page.code.startswith("ranvier tune customers.csv") and "--vary dropout=0,0.1" in page.code
+    assert "a search of 2 trials" in page.text["verdict"] and "The best was trial" in page.text["run"]
     assert "Trained and scored" in page.text["top"] and "may give other figures" in page.text["repeat"]

@@ -63,7 +63,8 @@ class Tuner:
             "blended_trials": [each.number for each in found.members],
             "trials": [each._asdict() for each in found.trials],
         }
-        return Result({"search": record}, [*lines, ""]).then(exhibit(lambda report: report.find(" ".join(lines))))
+        shown = exhibit(lambda report: report.search(len(found.trials), lines))
+        return Result({"search": record}, [*lines, ""]).then(shown)
 
     def draw(self) -> None:
         if self.plot is not None and self._found.best:
