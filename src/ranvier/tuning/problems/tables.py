@@ -17,6 +17,7 @@ from ranvier.assessment.answers import Floats
 from ranvier.data.rows import Indices
 from ranvier.data.tables.encoder import ColumnEncoder
 from ranvier.data.tables.frames import as_table
+from ranvier.data.tables.grouping import natural_groups
 from ranvier.data.tasks import Task
 from ranvier.estimators import calibration
 from ranvier.estimators.bagging import Course
@@ -29,7 +30,7 @@ from ranvier.optimizers import Optimizer
 from ranvier.tuning import blending, shorthands
 from ranvier.tuning.problems import table_space
 from ranvier.tuning.problems.base import Usual
-from ranvier.tuning.problems.cases import Cases, require_enough, spread
+from ranvier.tuning.problems.cases import Cases, require_enough, spread, without_copies_held_out
 from ranvier.tuning.problems.estimator import EstimatorProblem
 from ranvier.tuning.problems.judging import Judge
 from ranvier.tuning.space import Params, Points
@@ -65,6 +66,8 @@ class TableProblem(EstimatorProblem):
         roles = roles_without_target(sample, cases.y, self.estimator.roles)
         decisions = ColumnEncoder.fit(sample.table, roles).decisions
         fold = sample.deal(count, self._recipe.classifies, cases.groups, cases.time, decisions, seed)
+        if cases.groups is None and cases.time is None and (found := natural_groups(sample.table, decisions, sample.y)):
+            fold = without_copies_held_out(fold, found.groups, sample.y if self._recipe.classifies else None, seed)
         return cases, spread(fold, np.flatnonzero(sample.kept), len(cases.x))
 
     def _prepare(self) -> None:
