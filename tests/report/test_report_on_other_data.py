@@ -59,6 +59,8 @@ def test_arrays_name_the_input_that_matters_and_the_rows_of_the_users_array(repo
     np.savez("d.npz", x=x, y=y)
     page, record = reported("train d.npz --hidden 8")
     assert "relies most on “x[1, 0]”" in page.text["causes"] and f"{record['rmse']:,.4g}" in page.text["top"]
+    low, high = map(float, re.search(r"interval (\S+) to (\S+)", page.text["top"]).groups())
+    assert low < record["rmse"] < high
     rows = page.tables["mistakes"][0][1:]
     assert [float(truth) for _, truth, _ in rows] == pytest.approx([y[int(row[0])] for row in rows], abs=0.01)
     assert "beats the trivial baseline" in page.text["verdict"] and "passes the check" in page.text["verdict"]

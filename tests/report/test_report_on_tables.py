@@ -94,7 +94,7 @@ def test_a_wide_table_is_ranked_by_attributions_and_weightless_rows_are_no_mista
     page, _ = reported(f"train t.csv --target u,v --weight w {QUICK}")
     assert "relies most on “b”" in page.text["causes"] and "Mean effect on the prediction" in page.labels("causes")[0]
     assert [table[0][0] for table in page.tables["score"]] == ["u", "v"] and "count for more" in page.text["score"]
-    assert "over all 2 targets" in page.text["top"]
+    assert "over the 2 targets together" in page.text["top"]
     assert not is_wild[[int(row[0]) - 2 for row in page.tables["mistakes"][0][1:]]].any()
 
 

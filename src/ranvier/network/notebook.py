@@ -10,7 +10,8 @@ from ranvier.network.summary import count_parameters, layer_rows
 
 Rows = Sequence[Sequence[str]]  # the first is the header
 _MOST_ROWS = 200
-_CELL = "text-align:left;vertical-align:top;white-space:pre-wrap;overflow-wrap:anywhere;padding:2px 12px 2px 0"
+_WRAPPED = "white-space:pre-wrap;max-width:40em;overflow-wrap:break-word"
+_CELL = "text-align:left;vertical-align:top;padding:2px 12px 2px 0;" + _WRAPPED
 # These classes keep MathJax, in its versions 2 and 3, from typesetting a name such as $x^2$.
 _VERBATIM = "tex2jax_ignore mathjax_ignore"
 

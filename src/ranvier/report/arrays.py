@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ranvier.assessment.answers import Answers, Classified
 from ranvier.assessment.metrics import ACCURACY, RMSE
-from ranvier.assessment.uncertainty import Sample
+from ranvier.assessment.uncertainty import Sample, interval
 from ranvier.data.rows import Indices
 from ranvier.data.tables.targets import Target
 from ranvier.data.targets import Label
@@ -43,8 +43,10 @@ def add_arrays(
     names = ("value",) if outputs == 1 else tuple(f"output {number}" for number in range(outputs))
     target, chief = Target(names, (*classes,)), ACCURACY if "accuracy" in record else RMSE
     if classes or chief is RMSE:
-        add_scores(page, record, target, chief, answers, np.ones(len(x)), where)
-        add_contest(page, chief, {"": answers, "baseline_": trivial_answers(answers)}, Sample(np.ones(len(x))), seed=0)
+        sample = Sample(np.ones(len(x)))
+        record = {**record, "interval": interval(chief, answers, sample, seed=0)}
+        add_scores(page, record, target, chief, answers, sample.weights, where)
+        add_contest(page, chief, {"": answers, "baseline_": trivial_answers(answers)}, sample, seed=0)
     else:  # each output answers its own question
         add_headline(page, record, chief, where, "always each output's commoner value")
     add_inputs_that_matter(page, network, x, shape)

@@ -60,7 +60,7 @@ def add_backtest(page: Page, model: Forecaster, table: Table, backtest: Backtest
         page.find("Every scored forecast was made by a model that had learned only from earlier steps.")
         add_refit(page)
         if page.sections[Topic.CAUSES]:
-            page.add(Topic.CAUSES, "It is of the final model, on steps that it learned from.")
+            page.add(Topic.CAUSES, "The charts are of the final model, on steps that it learned from.")
 
 
 def _add_target(page: Page, model: Forecaster, readings: Readings, backtest: Backtest, score: Score) -> None:

@@ -42,7 +42,7 @@ def add_headline(page: Page, record: Record, chief: Metric, where: str, trivial:
         "baseline_": trivial,
     }
     targets = len(record.get("per_target", ()))
-    pooled = f", over all {targets:,} targets" * (targets > 1)
+    pooled = f", over the {targets:,} targets together" * (targets > 1)
     page.headline = f"{chief.title} on {where}{pooled}. This is {_MEANINGS[chief.name]}."
     if bounds:
         page.headline += " The interval is where the score on much more data of this kind would probably lie."
