@@ -122,8 +122,31 @@ def test_ctrl_c_keeps_the_best_so_far():
         return bowl(a, b)
 
     found = search(interrupted, n_jobs=1)
-    assert [each.state for each in found.trials_] == ["complete"] * 6 + ["unfinished"] * 2
-    assert found.best_trial_.score == min(bowl(**each.params) for each in found.trials_[:6])
+    assert [each.state for each in found.trials_] == ["complete"] * 6
+    assert found.best_trial_.score == min(bowl(**each.params) for each in found.trials_)
+
+
+def test_the_end_of_a_search_halts_the_fits_that_are_running(monkeypatch):
+    """This one has no limit of its own."""
+    endings = []
+
+    def endless(a, b):
+        monkeypatch.setattr("ranvier.tuning.race.monotonic", lambda: 1e18)
+        network, x = rv.Network([rv.Dense(1)], 1, "mse"), np.ones((4, 1))
+        endings.append(network.fit(x, x, 10**9, threads=1, progress=False).stopped)
+        return 0
+
+    with pytest.warns(rv.DataNote, match="no room for a whole trial"):
+        found = search(endless, time_limit=600, n_jobs=1)
+    assert (endings, found.best_trial_) == (["interrupt"], None)
+
+
+def test_a_functions_own_timeout_is_not_taken_for_the_end_of_the_search():
+    def stalled(a, b):
+        raise TimeoutError("no answer")
+
+    with pytest.raises(TimeoutError, match="no answer"):
+        search(stalled)
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,13 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from support import python
 
 import ranvier as rv
+from ranvier.backends.native import jit
 from ranvier.cluster import connected
 from ranvier.estimators.members import OwnPace
 from ranvier.tuning import race
+from ranvier.tuning.plan import Plan
+from ranvier.tuning.problems.cases import Cases
+from ranvier.tuning.problems.choosing import problem_for
 from ranvier.tuning.problems.tables import TableProblem
 
 SPACE = {"learning_rate": (1e-3, 1e-1), "dropout": (0.01, 0.3)}
@@ -95,10 +99,9 @@ def test_members_of_unlike_shapes_follow_their_own_settings_and_act_as_one_model
         model(ensemble=[{"drop_out": 0.1}]).fit(x, y)
 
 
-def test_the_score_is_of_rows_that_the_search_never_saw(found, divisions):
+def test_the_score_is_of_rows_that_the_search_never_saw(found):
     x, y = rows()
-    search(trials=1)
-    [(_, test)] = divisions
+    test = problem_for(model(), Plan(started=0)).divide(Cases(x, y), True, 2, 0)
     is_tested = np.isin(np.arange(len(y)), test.x.row_numbers)
     fitted = model().set_params(**found.best_params_).fit(x[~is_tested], y[~is_tested])
     assert found.score_ == pytest.approx(root_mean_squared_error(y[is_tested], fitted.predict(x[is_tested])))
@@ -108,6 +111,15 @@ def test_the_score_is_of_rows_that_the_search_never_saw(found, divisions):
         found.best_params_,
     )
     assert changed.score_ > 2 * found.score_
+
+
+def test_no_held_out_row_has_a_copy_among_those_searched():
+    x, y = rows()
+    x, y = pd.concat([x, x[:50]]), np.append(y, y[:50])  # too few copies for a fit to keep them together
+    problem = problem_for(model(), Plan(started=0))
+    test = problem.divide(Cases(x, y), True, None, 0)
+    assert not {*test.y} & {*problem.cases.y}
+    assert np.bincount(problem.fold).tolist() == pytest.approx([len(test.y)] * 5, abs=12)
 
 
 @pytest.mark.parametrize("rule", ["groups", "time"])
@@ -134,7 +146,7 @@ def test_a_diverging_trial_is_recorded_and_a_refused_one_is_told_of():
 def test_a_classifier_is_tuned_by_a_named_metric_with_no_blend(divisions):
     x, y = rows()
     labels = np.where(y > 0.5, "high", "low")
-    found = search(model(rv.TableClassifier), (x, labels), metric="roc_auc", ensemble=False, trials=5)
+    found = search(model(rv.TableClassifier), (x, labels), metric="roc_auc", ensemble=False, trials=4)
     assert found.best_trial_.score == max(each.score for each in found.trials_ if each.state == "complete")
     [(problem, test)] = divisions
     fitted = model(rv.TableClassifier).set_params(**found.best_params_).fit(problem.cases.x, problem.cases.y)
@@ -145,24 +157,28 @@ def test_a_classifier_is_tuned_by_a_named_metric_with_no_blend(divisions):
 def test_the_built_in_space_leaves_the_users_arguments_alone_and_one_fold_is_screened_by_short_runs(monkeypatch):
     jobs, attempt = [], race._attempt
     monkeypatch.setattr(race, "_attempt", lambda *given: jobs.append(attempt(*given)) or jobs[-1])
-    found = search(model(optimizer=None, activation="tanh", batch_size=32, l1=0), space=None, folds=1, trials=6)
+    found = search(model(optimizer=None, activation="tanh", batch_size=32, l1=0), space=None, folds=1, trials=3)
     assert {*found.trials_[1].params} == {"learning_rate", "weight_decay"}
     assert {(job.part, outcome.epochs) for job, outcome in jobs} == {(-1, 2), (0, 8)}
 
 
 def test_a_time_limit_ends_the_search_and_leaves_room_for_the_model(monkeypatch):
-    """By a clock that only jobs move, a second each."""
+    """By a clock that only jobs move: a second each, and another for the first to compile."""
     now, attempt = [0], TableProblem.attempt
 
     def timed(problem, job):
-        now[0] += 1
+        compiling = job[:2] == (0, 0)
+        now[0] += 1 + compiling
+        jit.waits.get().append(compiling)
         return attempt(problem, job)
 
     monkeypatch.setattr(TableProblem, "attempt", timed)
-    for module in ("plan", "race", "exploring", "search"):
+    monkeypatch.setattr(jit, "monotonic", lambda: now[0])
+    for module in ("plan", "race", "search", "problems.estimator"):
         monkeypatch.setattr(f"ranvier.tuning.{module}.monotonic", lambda: now[0])
     found = search(time_limit=30, trials=None, n_jobs=1)
-    assert 15 < now[0] <= 30 - 3 * 3
+    assert 14 < now[0] <= 30 - 3 * 3 - 2
+    assert found.trials_[0].seconds == 2
     assert (found.best_estimator_.training_.stopped, found.best_estimator_.time_limit) == ("epochs", None)
 
 
@@ -195,6 +211,7 @@ tests.search(checkpoint={str(path)!r})
     ("options", "message"),
     [
         ({"space": {"learningrate": [1]}}, "Did you mean 'learning_rate'"),
+        ({"space": {"hidden": (32, 64)}}, "one value or a range"),
         ({"metric": "accuracy"}, "Choose from: rmse"),
         ({"data": rows(29)}, "at least 30 rows"),
         ({"groups": np.arange(240) % 2}, "more groups"),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,7 @@ from ranvier.cluster import Workers
 from ranvier.data.notes import DataNote
 from ranvier.data.wording import counted
 from ranvier.network import DivergenceError
+from ranvier.network.stopping import halting
 from ranvier.tuning import blending, journal
 from ranvier.tuning.journal import Journal, digest
 from ranvier.tuning.plan import Budget, Plan
@@ -38,19 +40,21 @@ class Findings(NamedTuple):
 
 def explore(problem: Problem, plan: Plan, cores: int, closing_fits: float) -> Findings:
     """Leaves time for `closing_fits` of the chosen model, counted in fits on as many rows as a trial has."""
-    progress, preparing = Progress(plan), monotonic() - plan.started
-    networks = problem.blended_networks if plan.ensemble else 1
+    progress, networks = Progress(plan), problem.blended_networks if plan.ensemble else 1
     with journal.opened(plan.checkpoint, _about(problem, plan)) as record:
         # With one thread, NumPy's sums have one order and leave the cores to the trials.
-        with without_notes(), threadpool_limits(1), Workers(problem, cores) as workers:
+        with without_notes(), threadpool_limits(1), Workers(problem, cores) as workers, halting():
             race = Race(problem, workers, record, plan.prune, progress.glance)
-            budget = Budget(plan, closing_fits, workers.size, closing_fits * preparing)
+            budget = Budget(plan, closing_fits, workers.size, problem.preparing)
             try:
-                _run(race, plan, budget, networks)
+                if not problem.has_default or race.try_default(plan.default_deadline):
+                    budget = replace(budget, compiling=race.compile_seconds)
+                    _run(race, plan, budget, networks)
             except KeyboardInterrupt:
                 if not race.ranked():
                     raise
-                progress.say("Interrupted: the best so far is kept, once the running trials end. Ctrl-C again quits.")
+                networks = min(networks, problem.networks)  # so that the wait is no longer than a few usual fits
+                progress.say("Interrupted: the best so far is kept. Ctrl-C again cuts its fit short.")
             progress.look(race)
         trials, ranked = {each.number: each for each in race.trials()}, race.ranked()
         _review([*trials.values()], bool(ranked))
@@ -63,16 +67,14 @@ def explore(problem: Problem, plan: Plan, cores: int, closing_fits: float) -> Fi
 
 @contextmanager
 def without_notes() -> Iterator[None]:
-    """The fit on all the rows gives them, once."""
+    """The fit on all the rows gives them, once. A trial that is halted leaves no model to tell of."""
     with warnings.catch_warnings(action="ignore", category=DataNote):
+        warnings.filterwarnings("ignore", "Interrupted")
         yield
 
 
 def _run(race: Race, plan: Plan, budget: Budget, networks: int) -> None:
-    problem = race.problem
-    if problem.has_default and not race.try_default(budget.default_deadline):
-        return
-    epochs = race.usual_epochs
+    problem, epochs = race.problem, race.usual_epochs
 
     def is_affordable(params: Params) -> bool:
         work = problem.work(params, epochs)
@@ -90,19 +92,24 @@ def _run(race: Race, plan: Plan, budget: Budget, networks: int) -> None:
         sampler = Sampler(Space(space), plan.method, plan.random_state, openings, check)
     else:
         sampler = Sampler(Space(plan.space), plan.method, plan.random_state)
-    race.explore(sampler, plan.most_trials(sampler.space), plan.round_size(budget.cores), deadline)
+    race.explore(sampler, plan.most_trials(sampler.space), partial(plan.round_size, budget.cores), deadline)
 
 
 def _blend(race: Race, record: Journal, budget: Budget, networks: int) -> list[Entrant]:
-    """The best trials of a long search are much alike, so its unlike first ones stay among the candidates."""
+    """The best trials of a long search are much alike, so its unlike first ones stay among the candidates.
+
+    There is no blend if even the smallest would be late, and later than the best trial alone.
+    """
     candidates = sorted(race.ranked(), key=lambda each: each.number > race.spared)[: blending.MOST_CANDIDATES]
     shares = race.problem.shares([record.outputs(each.number) for each in candidates], budget.plan.random_state)
     members = [candidates[each] for each in blending.seating(shares, networks)]
-    while len(members) > race.problem.networks:
-        if budget.closing([each.fit_seconds for each in members]) <= budget.plan.left:
-            break
+
+    def closing(chosen: list[Entrant]) -> float:
+        return budget.closing([each.fit_seconds for each in chosen], len({each.number for each in chosen}))
+
+    while len(members) > race.problem.networks and closing(members) > budget.plan.left:
         members.pop()
-    return members
+    return members if closing(members) <= max(budget.plan.left, closing(race.ranked()[:1] * len(members))) else []
 
 
 def _review(trials: list[Trial], has_a_result: bool) -> None:
@@ -114,7 +121,7 @@ def _review(trials: list[Trial], has_a_result: bool) -> None:
         message = f"{counted(len(refused), 'trial')} could not run, such as trial {refused[0].number}"
         warnings.warn(f"{message}: {refused[0].error}", DataNote, stacklevel=4)
     if not has_a_result:
-        message = "The time limit left no room for a whole trial, so the default settings are kept. Allow longer."
+        message = "The time limit left no room for a whole trial, so no setting is changed. Allow longer."
         warnings.warn(message, DataNote, stacklevel=4)
 
 

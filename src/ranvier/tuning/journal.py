@@ -21,7 +21,7 @@ _APPLICATION = int.from_bytes(b"RvnS")
 _TABLES = (
     "about (aspect TEXT PRIMARY KEY, digest TEXT)",
     "points (number INTEGER PRIMARY KEY, point TEXT)",
-    "outcomes (number, part, loss, epochs, seconds, error, outputs, PRIMARY KEY (number, part))",
+    "outcomes (number, part, loss, epochs, seconds, error, compiling, outputs, PRIMARY KEY (number, part))",
 )
 
 
@@ -54,7 +54,7 @@ class Journal:
             self._connection.executemany("INSERT INTO points VALUES (?, ?)", rows)
 
     def outcome(self, job: Job) -> Outcome | None:
-        query = "SELECT loss, epochs, seconds, error FROM outcomes WHERE number = ? AND part = ?"
+        query = "SELECT loss, epochs, seconds, error, compiling FROM outcomes WHERE number = ? AND part = ?"
         row = self._connection.execute(query, job[:2]).fetchone()
         return None if row is None else Outcome(*row)
 
@@ -62,7 +62,7 @@ class Journal:
         outputs = None if outcome.outputs is None else outcome.outputs.astype("<f4").tobytes()
         with self._connection:
             row = (*job[:2], *outcome._replace(outputs=None)[:-1], outputs)
-            self._connection.execute("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self._connection.execute("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def outputs(self, number: int) -> NDArray[np.float32]:
         """Of a trial's folds in turn, flattened."""

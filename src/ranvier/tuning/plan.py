@@ -20,6 +20,7 @@ _SMALLEST_ROUND, _LARGEST_ROUND, _ROUNDS = 4, 32, 10
 # Shares of the time limit.
 _FOR_THE_DEFAULT, _FOR_A_BLEND, _MOST_FOR_CLOSING, _FOR_THE_DEAREST = 0.5, 0.4, 0.75, 0.35
 _SPARE, _MARGIN = 0.03, 1.15
+_COMPILES = 2  # of each shape, in the closing fits: other rows give a table other bins
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,13 @@ class Plan:
             raise ValueError(f"The grid has {space.grid_size:,} points. Make it smaller, or give a budget.")
         return math.inf if self.method == "grid" else USUAL_TRIALS
 
-    def round_size(self, cores: int) -> int:
-        """Only a search by the clock, which could never repeat, may depend on the cores."""
-        wanted = (self.trials or 0) // _ROUNDS if self.time_limit is None else cores
-        return max(wanted if self.time_limit else min(wanted, _LARGEST_ROUND), _SMALLEST_ROUND)
+    def round_size(self, cores: int, begun: int) -> int:
+        """Cores idle at the end of each round, so a long search takes larger ones.
+
+        Only a search by the clock, which could never repeat, may depend on the cores.
+        """
+        trials, least = (begun, cores) if self.time_limit else (self.trials or 0, 0)
+        return max(min(trials // _ROUNDS, _LARGEST_ROUND), least, _SMALLEST_ROUND)
 
     @property
     def seconds(self) -> float:
@@ -73,6 +77,10 @@ class Plan:
     @property
     def left(self) -> float:
         return self.started + self.seconds - monotonic()
+
+    @property
+    def default_deadline(self) -> float:
+        return self.started + _FOR_THE_DEFAULT * self.seconds
 
     def limit(self, share: float) -> float | None:
         """For a fit that may take this share of the time that is left."""
@@ -86,22 +94,21 @@ class Budget:
     plan: Plan
     fits: float  # the closing ones, counted in fits on a job's rows
     cores: int
-    fixed: float  # seconds that they need besides training
+    preparing: float  # seconds that a fit takes to read and encode its rows
+    compiling: float = 0  # seconds for one shape of network, during which no other is compiled
 
-    @property
-    def default_deadline(self) -> float:
-        return self.plan.started + _FOR_THE_DEFAULT * self.plan.seconds
-
-    def closing(self, seconds: Sequence[float]) -> float:
+    def closing(self, seconds: Sequence[float], shapes: int = 1) -> float:
         """For a model whose networks took these."""
-        return _MARGIN * self.fits * sum(seconds) / min(self.cores, len(seconds)) + self.fixed
+        training = _MARGIN * sum(seconds) / min(self.cores, len(seconds))
+        return self.fits * (training + self.preparing) + _COMPILES * shapes * self.compiling
 
     def deadline(self, best: Sequence[float], fewest: int, most: int) -> float:
         """Of the search, given the seconds of its best trials and how many networks the model may have."""
         if (limit := self.plan.time_limit) is None:
             return math.inf
         typical = [fmean(best or [0])]
-        reserve = max(self.closing(typical * fewest), min(self.closing(typical * most), _FOR_A_BLEND * limit))
+        for_a_blend = min(self.closing(typical * most, len(best)), _FOR_A_BLEND * limit)
+        reserve = max(self.closing(typical * fewest), for_a_blend)
         return self.plan.started + (1 - _SPARE) * limit - min(reserve, _MOST_FOR_CLOSING * limit)
 
     def allows(self, seconds: Sequence[float]) -> bool:

@@ -14,6 +14,7 @@ from time import monotonic
 
 import numpy as np
 
+from ranvier.backends.native import jit
 from ranvier.cluster import Workers
 from ranvier.network import DivergenceError
 from ranvier.tuning.journal import Journal
@@ -63,6 +64,11 @@ class Race:
         found = [each.epochs for entrant in self.entrants[:1] for _, each in sorted(entrant.outcomes.items())]
         return next(filter(None, found), _EPOCHS_IF_UNKNOWN)
 
+    @property
+    def compile_seconds(self) -> float:
+        """For one shape of network. By the default, since the others may have waited for each other."""
+        return max((each.compiling for entrant in self.entrants[:1] for each in entrant.outcomes.values()), default=0)
+
     def _loss(self, entrant: Entrant, parts: Sequence[int]) -> float:
         """NaN until they have all run."""
         if entrant.error:
@@ -81,11 +87,14 @@ class Race:
         return np.where(np.isnan(full), np.add(early, fmean(changes or [0])), full)
 
     def trials(self) -> list[Trial]:
+        """The default, and the others that have an outcome."""
         trials = []
         for each, loss in zip(self.entrants, self._estimates().tolist(), strict=True):
+            if each.number and not each.outcomes:
+                continue
             is_complete = all(part in each.outcomes for part in self._folds)
             state: State = "complete" if is_complete else "pruned" if each.is_pruned else "unfinished"
-            score = self.problem.sign * loss if math.isfinite(loss) else None
+            score = self.problem.sign * loss + 0.0 if math.isfinite(loss) else None  # never -0
             seconds = sum(outcome.seconds for outcome in each.outcomes.values())
             trials.append(
                 Trial(each.number, each.params, "failed" if each.error else state, score, seconds, each.error)
@@ -99,15 +108,20 @@ class Race:
         self.entrants.append(Entrant(0, {}))
         return self._run(self._jobs(self.entrants, self._folds), deadline)
 
-    def explore(self, sampler: Sampler, trials: float, round_size: int, deadline: Callable[[], float]) -> None:
+    def explore(
+        self, sampler: Sampler, trials: float, round_size: Callable[[int], int], deadline: Callable[[], float]
+    ) -> None:
         """Until there are this many trials, the space is used up, or the deadline passes."""
         survivors: list[Entrant] = []
         while True:
-            wanted = min(round_size, trials - len(self.entrants))
+            wanted = min(round_size(len(self.entrants)), trials - len(self.entrants))
             newcomers = self._enter(sampler, int(wanted)) if wanted > 0 and monotonic() < deadline() else []
             # The longest first, so that the cores end together. If time runs out, survivors are worth the most.
             jobs = self._jobs(sorted(survivors, key=lambda each: -each.fit_seconds), self._folds)
-            if not self._run(jobs + self._jobs(newcomers, self._screen), deadline()) or not newcomers:
+            for each in newcomers:
+                parts = self._folds * (each.number <= self.spared) + self._screen
+                jobs += self._jobs([each], [*dict.fromkeys(parts)])
+            if not self._run(jobs, deadline()) or not newcomers:
                 return
             survivors = self._judge(newcomers)
 
@@ -161,17 +175,22 @@ class Race:
                     self._journal.add_outcome(job, outcome)
                     entrants[job.number].outcomes[job.part] = outcome._replace(outputs=None)
             self._tell(self)
+            if monotonic() > deadline:  # not every fit takes a time limit
+                break
         return all(job.part in entrants[job.number].outcomes for job in jobs)
 
 
 def _attempt(problem: Problem, job: Job) -> tuple[Job, Outcome | None]:
     """There is no outcome if the time ran out. Settings may be refused, but a refused default means bad input."""
-    started = monotonic()
+    started, waits = monotonic(), list[float]()
+    token = jit.waits.set(waits)
     try:
         outcome = problem.attempt(job)
         if not math.isfinite(outcome.loss):
             raise DivergenceError(f"{DIVERGED}: the score is {outcome.loss}")
     except TimeoutError:
+        if job.time_limit is None:  # so it is a function's own error
+            raise
         return job, None
     except DivergenceError as error:
         outcome = Outcome(math.inf, error=str(error).partition(". ")[0] + ".")
@@ -179,4 +198,6 @@ def _attempt(problem: Problem, job: Job) -> tuple[Job, Outcome | None]:
         if not job.number:
             raise
         outcome = Outcome(math.inf, error=str(error) or type(error).__name__)
-    return job, outcome._replace(seconds=monotonic() - started)
+    finally:
+        jit.waits.reset(token)
+    return job, outcome._replace(seconds=max(monotonic() - started - sum(waits), 0), compiling=sum(waits))

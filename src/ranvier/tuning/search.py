@@ -21,6 +21,7 @@ from ranvier.tuning.problems.cases import Cases
 from ranvier.tuning.problems.choosing import problem_for
 from ranvier.tuning.problems.estimator import EstimatorProblem
 from ranvier.tuning.progress import Progress
+from ranvier.tuning.shorthands import for_an_estimator
 from ranvier.tuning.space import Params
 from ranvier.tuning.summary import summary
 from ranvier.tuning.trials import Trial
@@ -94,9 +95,12 @@ def tune(
     checkpoint: a file that records the search, so that the same call takes it up again.
     n_jobs: the most cores to use, by default the estimator's. A search by trials is the same on any number.
     """
+    is_function = callable(estimator) and not isinstance(estimator, type)
+    if isinstance(space, Mapping) and not is_function:
+        space = for_an_estimator(space)
     wishes = space, method, trials, time_limit, metric, folds, prune, ensemble, checkpoint, random_state, progress
     plan = Plan(*wishes, started=monotonic())
-    if callable(estimator) and not isinstance(estimator, type):
+    if is_function:
         if any(each is not None for each in (X, y, metric, sample_weight, groups, time, folds)):
             raise TypeError("A function is tuned with no data, metric or folds. It returns its own loss.")
         found = explore(FunctionProblem(estimator), plan, cores_for(n_jobs), 0)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
+from numbers import Real
 from typing import Any
 
 from ranvier import checks
@@ -15,6 +16,25 @@ from ranvier.tuning.space import Params
 OF_OPTIMIZER = ("learning_rate", "weight_decay")
 OF_HIDDEN = ("width", "depth", "input_dropout")
 _WIDTH, _DEPTH = 128, 2
+_NOT_COUNTS = (*OF_OPTIMIZER, "input_dropout", "dropout", "l1", "l2", "kl_weight")
+_TAKE_PAIRS = ("hidden", "size")
+
+
+def for_an_estimator(space: Mapping[str, Any]) -> dict[str, Any]:
+    """Reads each pair of numbers by its name, or `(0, 1)` would be only two weight decays."""
+    meant = dict(space)
+    for name, given in space.items():
+        if not isinstance(given, tuple) or not all(isinstance(each, Real) for each in given):
+            continue
+        if name in _TAKE_PAIRS:
+            hint = ", or a range for width" * (name == "hidden")
+            raise ValueError(
+                f"In the space, {name} is {given}, which could be one value or a range. "
+                f"Give a list of values, such as [{given}, {given[-1] if given else 64}]{hint}."
+            )
+        if name in _NOT_COUNTS:
+            meant[name] = tuple(map(float, given))
+    return meant
 
 
 def with_optimizer(params: Params, given: Any, usual: Callable[[str | None], Optimizer]) -> Params:

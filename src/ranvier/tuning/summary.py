@@ -9,7 +9,8 @@ from ranvier.tuning.trials import described
 
 def summary(found: Findings) -> list[str]:
     states = Counter(each.state for each in found.trials)
-    lines = [f"{counted(len(found.trials), 'trial')}: {', '.join(f'{n:,} {state}' for state, n in states.items())}."]
+    tally = ", ".join(f"{count:,} {state}" for state, count in states.items()) or "none ended in time"
+    lines = [f"{counted(len(found.trials), 'trial')}: {tally}."]
     if best := found.best:
         lines.append(f"The best was trial {best.number}: {described(best.params)}.")
         first = found.trials[0]

@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     epochs: int = 0
     seconds: float = 0.0
     error: str | None = None
+    compiling: float = 0.0  # seconds besides those
     outputs: NDArray[np.float32] | None = None  # for the fold's rows, where trials can be blended
 
 
@@ -47,7 +48,7 @@ class Trial(NamedTuple):
     params: Params
     state: State
     score: float | None  # on validation rows; an estimate, unless the trial is complete
-    seconds: float  # on one core
+    seconds: float  # on one core, without compiling
     error: str | None = None
 
     @property

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from ranvier.tuning.shorthands import for_an_estimator
+
 _WORDS = {"auto": None, "true": True, "false": False}
-_WHOLE_NUMBERS = {"width", "depth", "epochs", "batch_size", "bins", "lookback", "latent", "stride", "max_words"}
 
 
 def space_of(texts: Sequence[str]) -> dict[str, Any]:
@@ -18,17 +19,17 @@ def space_of(texts: Sequence[str]) -> dict[str, Any]:
         if (name := name.lower().replace("-", "_")) in space:
             raise ValueError(f"--vary names {name} twice. Give all its values at once, as in width=64,128.")
         space[name] = _range(name, values) if ".." in values else [_value(each) for each in values.split(",")]
-    return space
+    return for_an_estimator(space)
 
 
 def _range(name: str, text: str) -> tuple[float, ...]:
-    """By its name and not its spelling, or weight-decay=0..1 would try only those two."""
-    with suppress(ValueError):
-        low, high = map(int if name in _WHOLE_NUMBERS else float, text.split(".."))
+    if name == "hidden":
+        raise ValueError("--vary hidden takes a list, as in hidden=64x32,128. For a range, vary width or depth.")
+    with suppress(ValueError, TypeError):
+        low, high = map(_value, text.split(".."))
         if -math.inf < low < high < math.inf:
             return low, high
-    numbers = "whole numbers" if name in _WHOLE_NUMBERS else "numbers"
-    raise ValueError(f"--vary {name} takes a range as LOW..HIGH, in {numbers}, not {text!r}.")
+    raise ValueError(f"--vary {name} takes a range of numbers as LOW..HIGH, not {text!r}.")
 
 
 def _value(text: str) -> Any:

@@ -128,7 +128,7 @@ class Course:
 
 def usual_cuts(readings: Readings) -> Indices:
     """No backtest starts before the last of these steps."""
-    return np.quantile(readings.steps[readings.observed], _SHARES, method="higher")
+    return np.asarray(np.quantile(readings.steps[readings.observed], _SHARES, method="higher"), np.intp)
 
 
 def _cuts(readings: Readings, lookback: int, horizon: int) -> tuple[int, int]:

@@ -29,6 +29,7 @@ class Problem(ABC):
     short_run: Sequence[int] = (SHORT_RUN,)  # by which a trial on a single fold is screened
     has_default = True
     networks = 1  # that a fit trains, where a trial's job trains one
+    preparing = 0.0  # seconds that it took to read and encode the rows
 
     @property
     def blended_networks(self) -> int:

@@ -6,6 +6,7 @@ import inspect
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from time import monotonic
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,6 +68,7 @@ class EstimatorProblem(Problem):
         """Keep the rows to search on, and give back any that are held out."""
         if given.sample_weight is not None and not has_fit_parameter(self.estimator, "sample_weight"):
             raise TypeError(f"{type(self.estimator).__name__} takes no sample_weight.")
+        started = monotonic()
         cases, fold = self.read(given, max(FOLDS, folds or 0) + holds_out, seed)
         is_held_out, self.is_timed = (fold == 0) & holds_out, cases.time is not None
         self.cases = cases.take(np.flatnonzero(~is_held_out)) if holds_out else cases
@@ -78,6 +80,7 @@ class EstimatorProblem(Problem):
         most = -(-available // 2) if self.is_timed else available
         self.folds = min(folds or math.ceil(self.enough_rows / np.count_nonzero(self.fold == 0)), most)
         self._prepare()
+        self.preparing = monotonic() - started
         return cases.take(np.flatnonzero(is_held_out)) if holds_out else None
 
     def _prepare(self) -> None:

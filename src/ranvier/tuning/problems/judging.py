@@ -49,7 +49,8 @@ class Judge(NamedTuple):
 
     def require_defined(self, score: float) -> float:
         if np.isnan(score):
-            raise ValueError(f"A fold has too few rows of some class for {self.name}. Choose another metric.")
+            lack = "one value of the target" if self.classes is None else "too few rows of some class"
+            raise ValueError(f"A fold has {lack}, so it has no {self.name}. Choose another metric.")
         return score
 
     def of_model(self, model: Any, cases: Cases) -> float:
