@@ -35,4 +35,4 @@ class Progress:
             self.say(f"Trial {trial.number}: {race.problem.metric} {trial.score:.5g} with {described(trial.params)}")
         elif self._looked > self._spoke + _QUIET_SECONDS:
             goal = f" of {self._plan.trials:,}" if self._plan.trials else ""
-            self.say(f"{counted(len(race.entrants), 'trial')}{goal} begun, and {len(ranked):,} complete")
+            self.say(f"{counted(len(race.trials()), 'trial')}{goal} begun, and {len(ranked):,} complete")
