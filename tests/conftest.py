@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("support", "jax_reference")
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("repeatable")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")  # its older emitters compile much sooner
 
 
 def pytest_collection_finish():
@@ -17,8 +18,10 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session", autouse=True)
 def _empty_code_cache(tmp_path_factory):
+    """One for the whole run, so that pytest's workers do not each compile the same code."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RANVIER_CACHE_DIR", str(tmp_path_factory.mktemp("code")))
+        patch.setenv("RANVIER_CACHE_DIR", str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "code"))
         yield
 
 
@@ -44,5 +47,5 @@ def cluster(_empty_code_cache):
     """The address of a Dask scheduler on loopback, with two worker processes that are restarted if they die."""
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local:
         yield local.scheduler_address

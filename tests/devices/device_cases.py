@@ -8,12 +8,10 @@ from support import Adamax, fit, log_cosh, normal, swish, unsettle
 
 import ranvier as rv
 from ranvier import ops
-from ranvier.backends.jax import compiling
 from ranvier.layers import Average, Columns, FocusedDense, Latent, Lookback, Trend
 
-# XLA compiles the same programs in a third of the time, to slower code.
+# XLA compiles the same programs sooner, to slower code.
 jax.config.update("jax_disable_most_optimizations", True)
-compiling._OPTIONS["xla_cpu_use_fusion_emitters"] = False
 
 ROWS, BATCH, EPOCHS = 97, 21, 4  # the last batch of each epoch has 13 rows
 LABELS = np.arange(ROWS) % 3

@@ -247,7 +247,7 @@ CHANGES = {
 def test_every_setting_changes_the_result(kind):
     x, y = problem(kind)
     usual = answers(small(kind).fit(x, y), x)
-    for name in sorted(kind().get_params().keys() - {"n_jobs", "time_limit"}):
+    for name in sorted(kind().get_params().keys() - {"device", "n_jobs", "time_limit"}):
         assert not np.array_equal(answers(small(kind, **{name: CHANGES[name]}).fit(x, y), x), usual), name
 
 

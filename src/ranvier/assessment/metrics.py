@@ -119,7 +119,7 @@ AVERAGE_PRECISION = Metric("average_precision", "Average precision", _of_ranking
 LOG_LOSS = Metric("log_loss", "Log-loss", _log_loss, ".3f", is_error=True)
 RMSE = Metric("rmse", "RMSE", _rmse, ",.4g", is_error=True)
 MAE = Metric("mae", "MAE", lambda answers: _mean(abs(answers.values - answers.truth)), ",.4g", is_error=True)
-R2 = Metric("r2", "R2", _r2, ".3f")
+R2 = Metric("r2", "R2", _r2, "z.3f")
 COVERAGE = Metric("coverage", "Coverage", _coverage, ".1%")
 AREAS = {ROC_AUC.name: _roc_area, AVERAGE_PRECISION.name: _precision_area}
 

@@ -69,8 +69,7 @@ class Judge:
                 doubting(f"The score says nothing about {listed(absent)}, with no {items.medium.noun} scored.")
             )
         if is_near_chance(model, sample, seed):
-            noun = items.medium.noun
-            doubt = f"The model is hardly better than always giving the same answer. It may need more {noun}s."
+            doubt = "The model is hardly better than always giving the same answer. It may need more examples."
             return card.then(Result({"doubts": ["no_better_than_trivial"], "mistakes": []}, [""])).then(doubting(doubt))
         return card.then(Result({"doubts": []}, [])).then(self._mistakes(items, model))
 
