@@ -80,6 +80,11 @@ class Recipe:
         return [replace(self, ensemble=1, **own) for own in self.ensemble]
 
     @property
+    def averages_weights(self) -> bool:
+        """A blend of classifiers gains more from how its members' best epochs differ than from steadying each."""
+        return len(self.members) > 1 and not (self.classifies and isinstance(self.ensemble, Sequence))
+
+    @property
     def is_plain(self) -> bool:
         return self.bins == 0
 

@@ -165,7 +165,7 @@ class TableEstimator(Estimator):
                 for network, own, aside, check in zip(networks, recipes, held, checks, strict=True)
             ]
             course = self._course(recipe, rows, max(each.epochs_for(len(sample.y)) for each in recipes), started)
-            course = course._replace(progress=progress, averages=validation is None and len(members) > 1)
+            course = course._replace(progress=progress, averages=validation is None and recipe.averages_weights)
             if stock:
                 members, course = stock.members(members), course._replace(stretches=stock.stretches)
             stopped = bagging.train(members, course)
