@@ -129,7 +129,7 @@ def test_groups_stay_whole_and_no_trial_learns_from_the_future(rule, divisions, 
     search(trials=1, folds=3, **{rule: values})
     [(problem, test)] = divisions
     searched, tested = getattr(problem.cases, rule), getattr(test, rule)
-    assert len(left_out) == 3
+    assert len(left_out) == 3 * problem.networks_in_a_job
     for learned, scored in [(searched, tested), *((np.delete(searched, each), searched[each]) for each in left_out)]:
         assert learned.max() < scored.min() if rule == "time" else not {*learned} & {*scored}
 

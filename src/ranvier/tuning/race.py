@@ -32,6 +32,7 @@ class Entrant:
     number: int
     params: Params
     point: Points | None = None  # the default is not in the space
+    networks: int = 1  # that each job trains
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     is_pruned: bool = False
 
@@ -41,9 +42,9 @@ class Entrant:
 
     @property
     def fit_seconds(self) -> float:
-        """Of a whole run, once there has been one."""
+        """Of a whole run of one network, once there has been one."""
         whole = [each.seconds for part, each in self.outcomes.items() if part != SHORT_RUN]
-        return fmean(whole or [self.outcomes[SHORT_RUN].seconds])
+        return fmean(whole or [self.outcomes[SHORT_RUN].seconds]) / self.networks
 
 
 class Race:
@@ -105,7 +106,7 @@ class Race:
 
     def try_default(self, deadline: float) -> bool:
         """Whether there was time to."""
-        self.entrants.append(Entrant(0, {}))
+        self.entrants.append(Entrant(0, {}, None, self.problem.networks_in_a_job))
         return self._run(self._jobs(self.entrants, self._folds), deadline)
 
     def explore(
@@ -134,7 +135,8 @@ class Race:
             points = sampler.propose(before, np.array([loss for _, loss in tried]), count)
             self._journal.add_points(first, points)
         params = sampler.space.params(np.reshape(points, (-1, len(sampler.space))))
-        newcomers = [Entrant(first + place, params[place], point) for place, point in enumerate(points)]
+        networks = self.problem.networks_in_a_job
+        newcomers = [Entrant(first + place, params[place], point, networks) for place, point in enumerate(points)]
         self.entrants += newcomers
         return newcomers
 

@@ -28,8 +28,13 @@ class Problem(ABC):
     folds = 1
     short_run: Sequence[int] = (SHORT_RUN,)  # by which a trial on a single fold is screened
     has_default = True
-    networks = 1  # that a fit trains, where a trial's job trains one
+    networks = 1  # that a fit trains, where a trial's job trains fewer
+    blends = False  # whether a blend is wanted
     preparing = 0.0  # seconds that it took to read and encode the rows
+
+    @property
+    def networks_in_a_job(self) -> int:
+        return 1
 
     @property
     def blended_networks(self) -> int:

@@ -34,6 +34,7 @@ def problem_for(estimator: Any, plan: Plan) -> EstimatorProblem:
     devices.choose(estimator.device)  # so that a missing one is reported before the search
     own = clone(estimator)
     problem = kinds[0](own.set_params(random_state=own._seed()), plan.metric)
+    problem.blends = plan.ensemble
     if plan.space is not None:
         problem.admit([*plan.space])
     return problem
