@@ -15,21 +15,30 @@ _MOST_VALUES = 100_000  # that each bag scores
 def shares(
     outputs: NDArray[np.float32], loss: Callable[[Points, NDArray[np.intp]], float], generator: np.random.Generator
 ) -> Points:
-    """Each trial's share of the ensemble, from outputs of (trials, rows, outputs). `loss` takes a blend and its rows.
+    """Each trial's share of the ensemble, from outputs of (trials, rows, ...). `loss` takes a blend and its rows.
 
     Greedy choice from many trials on few rows fits their noise, so it is averaged over resamples of both.
     """
-    trials, rows, width = outputs.shape
+    trials, rows, width = len(outputs), len(outputs[0]), outputs[0, 0].size
     counts = np.zeros(trials)
     for _ in range(_BAGS):
         some = generator.integers(rows, size=min(rows, max(_MOST_VALUES // width, 1000)))
         offered = generator.permutation(trials)[: max(2 * trials // 3, 3)]
-        candidates, total = outputs[offered][:, some].astype(np.float64), np.zeros((len(some), width))
+        candidates = outputs[offered][:, some].astype(np.float64)
+        total = np.zeros_like(candidates[0])
         for size in range(1, _PICKS + 1):
             best = int(np.argmin([loss((total + each) / size, some) for each in candidates]))
             total += candidates[best]
             counts[offered[best]] += 1
     return np.asarray(counts / counts.sum())
+
+
+def error_of_many(alone: float, paired: float, count: int) -> float:
+    """That of the mean of `count` networks, from the errors of one and of two: the part that is luck falls as 1/count.
+
+    In logarithms, so that it stays above 0.
+    """
+    return paired * (paired / alone) ** (1 - 2 / count) if min(alone, paired) > 0 else paired
 
 
 def seating(portions: Points, seats: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Tunes the table estimators. The rows are encoded once, and a job trains one network on one fold of them."""
+"""Tunes the table estimators. The rows are encoded once, and a job trains a network or two on one fold of them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from time import monotonic
 from typing import Any
 
@@ -24,7 +25,7 @@ from ranvier.estimators.bagging import Course
 from ranvier.estimators.base import Estimator
 from ranvier.estimators.labelled import Classes
 from ranvier.estimators.members import FEWEST_TO_CHOOSE_AN_EPOCH, OwnPace
-from ranvier.estimators.recipe import OF_A_MEMBER, usual_optimizer
+from ranvier.estimators.recipe import OF_A_MEMBER, Recipe, usual_optimizer
 from ranvier.estimators.samples import roles_without_target
 from ranvier.optimizers import Optimizer
 from ranvier.tuning import blending, shorthands
@@ -84,25 +85,42 @@ class TableProblem(EstimatorProblem):
         if not self._varies_members_only:
             return super().attempt(job)
         deadline, recipe = monotonic() + (job.time_limit or math.inf), self.trial_model(job)._recipe()
-        (x, y, weights), checked = self._designer.rows, np.flatnonzero(self._dealt == job.fold)
-        check = x[checked], y[checked], weights[checked]
+        checked = np.flatnonzero(self._dealt == job.fold)
+        twins = [self._outputs(job, recipe, checked, twin, deadline) for twin in range(self.networks_in_a_job)]
+        outputs = np.stack(twins, axis=1)
+        loss = self._judge.require_defined(self._expected_loss(outputs, checked))
+        kept = _thinned(outputs).astype(np.float32) if self.networks > 1 else None
+        return Outcome(loss, recipe.epochs_for(len(self._dealt)), outputs=kept)
+
+    def _outputs(self, job: Job, recipe: Recipe, checked: Indices, twin: int, deadline: float) -> Floats:
+        """Twins choose their epochs on different rows, as members do."""
+        (x, y, weights), own = self._designer.rows, checked[twin :: self.networks_in_a_job]
         # A seed for each job, since a blend gains from members whose luck differs.
-        seed = int(np.random.default_rng([self.estimator.random_state, job.number, job.fold]).integers(2**62))
+        seed = int(np.random.default_rng([self.estimator.random_state, job.number, job.fold, twin]).integers(2**62))
         [network], unseen = self._designer.networks([recipe], seed), self.left_out(self._dealt, job.fold)
-        chooses_epoch = len(checked) >= FEWEST_TO_CHOOSE_AN_EPOCH
-        member = OwnPace(network, recipe, weights, np.flatnonzero(unseen), check if chooses_epoch else None)
+        check = (x[own], y[own], weights[own]) if len(own) >= FEWEST_TO_CHOOSE_AN_EPOCH else None
+        member = OwnPace(network, recipe, weights, np.flatnonzero(unseen), check)
         epochs, size = recipe.epochs_for(len(x)), recipe.batch_size_for(len(x))
-        course = Course(x, y, epochs, size, 1, deadline, averages=self.networks > 1, device=self.estimator.device)
+        final = replace(recipe, ensemble=[{}] * self.networks) if self.blends else recipe
+        course = Course(x, y, epochs, size, 1, deadline, averages=final.averages_weights, device=self.estimator.device)
         member.take_turn(course, epochs, 1, threading.Event())
         if not member.is_done:
             raise TimeoutError
         member.settle()
-        outputs: Floats = network.predict(check[0], threads=1).astype(np.float64)
+        outputs: Floats = network.predict(x[checked], threads=1).astype(np.float64)
         if recipe.classifies:
             outputs = calibration.logits_of(outputs)
-            outputs *= calibration.sharpness(outputs, *check[1:])
-        loss = self._judge.require_defined(self._loss(outputs, checked))
-        return Outcome(loss, epochs, outputs=_thinned(outputs).astype(np.float32) if self.networks > 1 else None)
+            outputs *= calibration.sharpness(outputs, y[checked], weights[checked])
+        return outputs
+
+    def _expected_loss(self, outputs: Floats, rows: Indices) -> float:
+        """Of the whole model, from outputs of (rows, twins, outputs)."""
+        together = self._loss(outputs.mean(axis=1), rows)
+        if self.networks_in_a_job == 1:
+            return together
+        alone = fmean(self._loss(each, rows) for each in outputs.swapaxes(0, 1))
+        perfect = min(self.sign, 0)  # an error of 0, or a score of 1
+        return perfect + blending.error_of_many(alone - perfect, together - perfect, self.blended_networks)
 
     def _loss(self, outputs: Floats, rows: Indices) -> float:
         guesses = softmax(outputs, axis=1) if self._recipe.classifies else self._model.units_.restore(outputs)
@@ -114,13 +132,19 @@ class TableProblem(EstimatorProblem):
     # Blending
 
     @property
+    def networks_in_a_job(self) -> int:
+        """The best network alone is seldom the best to average. Two show how much of its error averaging removes."""
+        return 2 if self.blends and self.networks > 1 else 1
+
+    @property
     def blended_networks(self) -> int:
         return _BLENDED_NETWORKS if self.networks > 1 and "ensemble" not in self.given_arguments() else self.networks
 
     def shares(self, outputs: Sequence[NDArray[np.float32]], seed: int) -> Points:
         rows = np.concatenate([_thinned(np.flatnonzero(self._dealt == fold)) for fold in range(self.folds)])
-        stacked = np.reshape(outputs, (len(outputs), len(rows), -1))
-        return blending.shares(stacked, lambda blend, some: self._loss(blend, rows[some]), np.random.default_rng(seed))
+        stacked = np.reshape(outputs, (len(outputs), len(rows), self.networks_in_a_job, -1))
+        generator = np.random.default_rng(seed)
+        return blending.shares(stacked, lambda blend, some: self._expected_loss(blend, rows[some]), generator)
 
     # The space
 
@@ -132,7 +156,7 @@ class TableProblem(EstimatorProblem):
 
     def _whole_space(self, epochs: int) -> Usual:
         space, openings = table_space.usual(self._recipe, len(self._dealt), shorthands.peak_rate(self._named_optimizer))
-        return Usual(space | self._optimizer_space(lower=6, higher=3), openings)
+        return Usual(space | self._optimizer_space(lower=3, higher=5), openings)
 
     def work(self, params: Params, epochs: int) -> float:
         return self._operations(params) / self._operations({})
