@@ -48,3 +48,17 @@ def test_listed_classifiers_keep_their_best_epochs_and_others_average(monkeypatc
     for kind, ensemble in ((rv.TableClassifier, [{}, {}]), (rv.TableClassifier, 2), (rv.TableRegressor, [{}, {}])):
         kind((), bins=0, epochs=2, ensemble=ensemble).fit(x, (x[:, 0] > 0) * 1)
     assert averaged == [False] * 2 + [True] * 4
+
+
+def test_the_default_keeps_half_of_a_blend_unless_it_is_clearly_beaten():
+    portions = np.array([0, 0.75, 0.25])
+    assert blending.cautious(portions, 1, 0.98, 500) == pytest.approx([0.5, 0.375, 0.125])
+    assert blending.cautious(portions, 1, 0.98, 500_000)[0] < 0.01
+    assert blending.cautious(portions, 1, 0.3, 500)[0] < 0.01
+
+
+def test_members_of_a_small_tables_blend_share_folds_and_each_row_is_out_of_fold_once():
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    model = rv.TableRegressor((), bins=0, epochs=2, ensemble=[{}] * 12).fit(x, x[:, 0])
+    assert None not in model.training_.best_epochs
+    np.testing.assert_allclose(np.sort(model.out_of_fold_.y.ravel()), np.sort(x[:, 0]), atol=1e-5)

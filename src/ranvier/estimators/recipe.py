@@ -33,6 +33,7 @@ _FEWEST_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 500, 4, 128
 _VERY_FEW_ROWS, _FEW_ROWS, _MANY_ROWS = 500, 5000, 20_000
 _PEAK_RATE, _OTHER_PEAK_RATES = 6e-3, {"sgd": 0.05, "adagrad": 0.05, "adadelta": 1.0}
 MOST_MEMBERS, _MOST_BINS, _FEWEST_FOLDS = 64, 256, 5
+_ROWS_IN_A_BLENDS_FOLD = 200
 OF_A_MEMBER = ("hidden", "activation", "dropout", "optimizer", "l1", "l2", "bins", "epochs", "batch_size")
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "dropout": checks.fraction,
@@ -93,9 +94,10 @@ class Recipe:
         usual = _FOR_CLASSES if self.classifies else _FOR_AMOUNTS
         return _Usual(usual.epochs, 0, 0, 0) if self.is_plain else usual
 
-    @property
-    def folds(self) -> int:
-        return max(len(self.members), _FEWEST_FOLDS)
+    def folds_for(self, rows: int) -> int:
+        """A blend's members share folds, rather than choose their epochs by a handful of rows."""
+        most = rows // _ROWS_IN_A_BLENDS_FOLD if isinstance(self.ensemble, Sequence) else MOST_MEMBERS
+        return max(min(len(self.members), most), _FEWEST_FOLDS)
 
     def batch_size_for(self, rows: int) -> int:
         return self.batch_size or (256 if rows >= 50_000 else 128 if rows >= 3000 else 64 if rows >= 1000 else 32)

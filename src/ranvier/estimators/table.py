@@ -147,7 +147,8 @@ class TableEstimator(Estimator):
             self._fit_target(sample)
             rows = self._fit_encoder(sample, y)
             if validation is None or self.encoder_.text_columns:
-                fold = sample.deal(recipe.folds, self._classifies, groups, time, self.encoder_.decisions, seed)
+                folds = recipe.folds_for(len(sample.y))
+                fold = sample.deal(folds, self._classifies, groups, time, self.encoder_.decisions, seed)
                 rows = self._learn_text(recipe, sample, rows, fold, started)
             if stock:
                 stock.fill(self, sample, rows, fold, seed)
@@ -157,6 +158,8 @@ class TableEstimator(Estimator):
             if validation is None:
                 held = [_held_out(fold, number) for number in range(len(networks))]
                 checks = [(rows[0][each], rows[1][each], rows[2][each]) for each in held]
+                if folds < len(networks):  # the same object, so that their outputs are averaged
+                    checks = [checks[number % max(fold.max() + 1, 1)] for number in range(len(networks))]
             else:
                 held, checks = [np.arange(0)] * len(networks), [self._validation(validation)] * len(networks)
             fewest = FEWEST_TO_CHOOSE_AN_EPOCH if validation is None else 0
@@ -182,7 +185,8 @@ class TableEstimator(Estimator):
         if not hasattr(self, "network_"):
             rows = self._fit_encoder(sample, y)
             if self.encoder_.text_columns:
-                fold = sample.deal(recipe.folds, self._classifies, None, None, self.encoder_.decisions, seed)
+                folds = recipe.folds_for(len(sample.y))
+                fold = sample.deal(folds, self._classifies, None, None, self.encoder_.decisions, seed)
                 rows = self._learn_text(recipe, sample, rows, fold, started)
             self._members = self._designer(rows).networks(recipe.members, seed, is_endless=True)
             self.network_ = ensemble.combine(self._members)

@@ -1,5 +1,6 @@
 """Chooses trials for an ensemble by their out-of-fold outputs (Caruana, Niculescu-Mizil, Crew and Ksikes, 2004)."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from ranvier.tuning.space import Points
 
 MOST_CANDIDATES = 20
 _BAGS, _PICKS = 10, 6
+_LUCK, _MOST_CAUTION = 2.0, 0.5
 _MOST_VALUES = 100_000  # that each bag scores
 
 
@@ -31,6 +33,15 @@ def shares(
             total += candidates[best]
             counts[offered[best]] += 1
     return np.asarray(counts / counts.sum())
+
+
+def cautious(portions: Points, first: float, blended: float, rows: int) -> Points:
+    """The first trial gets half, or less the more that the blend's gain on its error is beyond a search's luck."""
+    luck = first * math.sqrt(_LUCK / rows)
+    floor = _MOST_CAUTION * (luck / (first - blended)) ** 2 if first - blended > luck else _MOST_CAUTION
+    if portions[0] >= floor:
+        return portions
+    return np.append(floor, portions[1:] * (1 - floor) / portions[1:].sum())
 
 
 def error_of_many(alone: float, paired: float, count: int) -> float:

@@ -52,6 +52,7 @@ class TableProblem(EstimatorProblem):
         task, usual = (Task.CLASSIFICATION, "log_loss") if self._recipe.classifies else (Task.REGRESSION, "rmse")
         self._judge = Judge.of(task, metric or usual)
         self.metric, self.sign, self.networks = self._judge.name, self._judge.sign, estimator.ensemble
+        self._perfect = min(self.sign, 0)  # the loss for an error of 0, or a score of 1
         self._varies_members_only = True
 
     def admit(self, names: Sequence[str]) -> None:
@@ -119,7 +120,7 @@ class TableProblem(EstimatorProblem):
         if self.networks_in_a_job == 1:
             return together
         alone = fmean(self._loss(each, rows) for each in outputs.swapaxes(0, 1))
-        perfect = min(self.sign, 0)  # an error of 0, or a score of 1
+        perfect = self._perfect
         return perfect + blending.error_of_many(alone - perfect, together - perfect, self.blended_networks)
 
     def _loss(self, outputs: Floats, rows: Indices) -> float:
@@ -144,7 +145,10 @@ class TableProblem(EstimatorProblem):
         rows = np.concatenate([_thinned(np.flatnonzero(self._dealt == fold)) for fold in range(self.folds)])
         stacked = np.reshape(outputs, (len(outputs), len(rows), self.networks_in_a_job, -1))
         generator = np.random.default_rng(seed)
-        return blending.shares(stacked, lambda blend, some: self._expected_loss(blend, rows[some]), generator)
+        found = blending.shares(stacked, lambda blend, some: self._expected_loss(blend, rows[some]), generator)
+        pair = stacked[0].astype(np.float64), np.tensordot(found, stacked, 1)
+        default, blended = (self._expected_loss(each, rows) - self._perfect for each in pair)
+        return blending.cautious(found, default, blended, len(rows))
 
     # The space
 
