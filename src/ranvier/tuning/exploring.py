@@ -100,7 +100,8 @@ def _blend(race: Race, record: Journal, budget: Budget, networks: int) -> list[E
 
     There is no blend if even the smallest would be late, and later than the best trial alone.
     """
-    candidates = sorted(race.ranked(), key=lambda each: each.number > race.spared)[: blending.MOST_CANDIDATES]
+    candidates = sorted(race.ranked(), key=lambda each: (each.number > race.spared, each.number > 0))
+    del candidates[blending.MOST_CANDIDATES :]
     shares = race.problem.shares([record.outputs(each.number) for each in candidates], budget.plan.random_state)
     members = [candidates[each] for each in blending.seating(shares, networks)]
 

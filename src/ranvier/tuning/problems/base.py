@@ -42,7 +42,7 @@ class Problem(ABC):
         return 1
 
     def shares(self, outputs: Sequence[NDArray[np.float32]], seed: int) -> Points:
-        """Of a blend, for trials with these outputs."""
+        """Of a blend, for trials with these outputs. The default comes first, unless it failed."""
         raise NotImplementedError
 
     @abstractmethod
