@@ -182,18 +182,26 @@ def test_memory_does_not_grow_with_the_steps():
     assert peak < 2000 * x.nbytes / 2
 
 
+def test_groups_of_rows_give_the_same_bits_on_threads_of_their_own(monkeypatch):
+    monkeypatch.setattr("ranvier.estimators.base.usable_cores", lambda: 3)
+    network, x = classifier(), normal(700, 5)
+    alone, shared = (rv.explain(network, x, n_jobs=jobs) for jobs in (1, 3))
+    np.testing.assert_array_equal(shared.values, alone.values)
+    assert_close(shared.values.sum(axis=1), network.predict(x).max(axis=1) - shared.base, 0.01)
+
+
 def test_only_a_slow_explanation_tells_of_its_progress(monkeypatch, capsys):
-    network, x = classifier(), normal(5000, 5)
+    network, x = classifier(), normal(17000, 5)
     with monkeypatch.context() as patch:
         patch.setattr("ranvier.explaining.progress._QUIET_SECONDS", np.inf)
         rv.explain(network, x, steps=2)
         patch.setattr("ranvier.explaining.progress._QUIET_SECONDS", 0)
         rv.explain(network, x, steps=2, progress=False)
         assert not capsys.readouterr().err
-        rv.explain(network, x, steps=2)
+        rv.explain(network, x, steps=2, n_jobs=1)
     lines = capsys.readouterr().err.splitlines()
-    assert lines[2] == "Explained 0 of 5,000 rows; the next are at step 2 of 2."
-    assert lines[-1].startswith("Explained 4,096 of 5,000 rows")
+    assert lines[2] == "Explained 0 of 17,000 rows; the next are at step 2 of 2."
+    assert lines[-1].startswith("Explained 16,384 of 17,000 rows")
 
 
 def test_a_jump_is_reported():

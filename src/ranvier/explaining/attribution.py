@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -38,6 +40,7 @@ from ranvier.ragged import Rows, Sequences, values_of
 _VALUES_AT_ONCE = 1 << 18
 _FEWEST_ROWS, _MOST_ROWS = 8, 4096  # at once: enough for each thread to have some, and few enough to stay in cache
 _MOST_VALUES = 1 << 23
+_GROUPS, _SMALL_GROUP = 4, 128  # fixed, since the grouping of rows decides the order of sums
 _anatomies: WeakKeyDictionary[Network, graphs.Anatomy] = WeakKeyDictionary()  # each takes milliseconds to find
 
 
@@ -82,7 +85,7 @@ def attribute(
 
     Rows with the same number in `owners`, which is sorted, are pieces of one thing.
     """
-    parts, count = _Parts(network, effort.threads), len(x)
+    parts, count = _Parts(network), len(x)
     owners = np.arange(count) if owners is None else owners
     lengths = x.lengths if isinstance(x, Sequences) else np.ones(count, np.intp)
     shape = int(lengths.sum()), *values_of(x).shape[1:]
@@ -93,10 +96,16 @@ def attribute(
     sizes = lengths.clip(1) * parts.width
     usual = math.ceil(sizes.mean())
     room = min(max(_VALUES_AT_ONCE // usual, min(_FEWEST_ROWS, _MOST_VALUES // usual), 1), _MOST_ROWS)
-    together = min(room, PLACES_AT_ONCE // (effort.steps or FIRST_STEPS))
+    together = min(room, PLACES_AT_ONCE // (effort.steps or FIRST_STEPS), max(-(-count // _GROUPS), _SMALL_GROUP))
     calls = ((np.cumsum(sizes) - sizes) // (together * usual))[owners.searchsorted(owners)]
-    read, missed, progress = readout.arrays(), 0, Progress(int(owners[-1]) + 1, effort.progress)
-    for rows in np.split(np.arange(count), np.flatnonzero(np.diff(calls)) + 1):
+    groups = np.split(np.arange(count), np.flatnonzero(np.diff(calls)) + 1)
+    # A call on light rows is too short to share among threads, so each thread takes groups of its own.
+    at_once = min(effort.threads, len(groups)) if room > _FEWEST_ROWS else 1
+    parts.threads = effort.threads // at_once
+    read, progress = readout.arrays(), Progress(int(owners[-1]) + 1, effort.progress)
+
+    def explain_group(rows: Indices) -> int:
+        """Fills in their results, and gives how many missed."""
         some, others = _packed(x, rows), None if baseline is None else _packed(baseline, rows)
         ends = parts.entrances(some)
         starts = _each(np.zeros_like, ends) if others is None else parts.entrances(others)
@@ -109,8 +118,12 @@ def attribute(
             share = parts.share(name, values_of(gradient), change, some, others)
             values_of(values)[positions(values, rows)] += share
         result.base[rows], result.output[rows], result.steps[rows] = integral.base, integral.output, integral.steps
-        progress.done = int(owners[rows[-1]]) + 1
-        missed += len(np.unique(owners[rows][integral.has_missed]))
+        return len(np.unique(owners[rows][integral.has_missed]))
+
+    missed = 0
+    with ThreadPoolExecutor(at_once) as pool, closing(progress):
+        for rows, some in zip(groups, (pool.map if at_once > 1 else map)(explain_group, groups), strict=True):
+            missed, progress.done = missed + some, int(owners[rows[-1]]) + 1
     if missed and effort.steps is None:
         warnings.warn(
             f"After {MOST_STEPS:,} steps, the attributions of {counted(missed, 'row')} still miss the change in output "
@@ -124,10 +137,10 @@ def attribute(
 class _Parts:
     """The ways from a network's input to its cuts, and back."""
 
-    def __init__(self, network: Network, threads: int | None) -> None:
+    def __init__(self, network: Network) -> None:
         if network not in _anatomies:
             _anatomies[network] = graphs.Anatomy.of(network.model)
-        self._network, self._threads, self.anatomy = network, threads, _anatomies[network]
+        self._network, self.anatomy, self.threads = network, _anatomies[network], 1
         self._made = [name for name in self.anatomy.entrances if name != graphs.INPUT]
         self._weights = network.weights if self._made else {}
         self._skips = self.anatomy.cuts != self.anatomy.entrances
@@ -138,7 +151,7 @@ class _Parts:
         first = next(iter(arrays.values()))
         sequences = next((each for each in arrays.values() if isinstance(each, Sequences)), None)
         # The engine takes the rows' lengths from what is called x.
-        return self._network.compute(graph, inputs(first if sequences is None else sequences) | arrays, self._threads)
+        return self._network.compute(graph, inputs(first if sequences is None else sequences) | arrays, self.threads)
 
     def entrances(self, x: Rows) -> dict[str, Rows]:
         found = dict(zip(self._made, self.compute(graphs.at_entrances, {"x": x}), strict=True)) if self._made else {}
