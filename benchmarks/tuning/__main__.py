@@ -18,7 +18,7 @@ def main():
     tables.add_argument("--seconds", type=float, default=300, help="for each table (default: 300)")
     tables.add_argument("--seed", type=int, default=0, help="of the split. With any but 0, CatBoost is run")
     speed = measures.add_parser("speed", help="trials a minute, beside Optuna")
-    speed.add_argument("--seconds", type=float, default=30, help="for each library in each round (default: 30)")
+    speed.add_argument("--seconds", type=float, default=60, help="for each library in each round (default: 60)")
     options = parser.parse_args()
     print(import_module(f"benchmarks.tuning.{options.measure}").measure(options))
 

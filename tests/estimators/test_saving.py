@@ -23,10 +23,10 @@ def path(tmp_path):
     return tmp_path / "model.rvn"
 
 
-@pytest.mark.parametrize("kind", EVERY)
+@pytest.mark.parametrize(("kind", "variety"), [*((kind, "") for kind in EVERY), (rv.TableClassifier, "-blend")])
 @pytest.mark.parametrize("version", range(1, file.FORMAT + 1))
-def test_the_sample_of_each_format_loads_and_predicts(kind, version):
-    sample = SAMPLES / f"{kind.__name__}-{version}.rvn"
+def test_the_sample_of_each_format_loads_and_predicts(kind, variety, version):
+    sample = SAMPLES / f"{kind.__name__}{variety}-{version}.rvn"
     model, expected = rv.load(sample), json.loads(sample.with_suffix(".json").read_text())
     assert type(model) is kind
     for name, values in results(model, expected["x"]).items():

@@ -29,6 +29,9 @@ def samples():
     block = rv.Residual([rv.Conv2D(3, 3, stride=2, padding=1)], [rv.AvgPool2D(padding="same")])
     base = rv.ImageClassifier([rv.Conv2D(3, 2), rv.BatchNorm(), rv.MaxPool2D(stride=1), block], epochs=3).fit(x, y)
     yield rv.ImageClassifier(base=base, epochs=3).fit(x, np.array(["蝶", "bee"])[y]), x[:2].tolist()
+    x, y = problem(rv.TableClassifier)
+    members = [{}, {"hidden": (), "bins": 0}, {"hidden": (rv.Dropout(0.1), 3), "optimizer": rv.Adam(0.02)}]
+    yield rv.TableClassifier(4, bins=2, epochs=3, ensemble=members).fit(x, y), x[:4].round(2).tolist()
 
 
 def results(model, x):
@@ -38,7 +41,8 @@ def results(model, x):
 
 if __name__ == "__main__":
     for model, x in samples():
-        path = Path(__file__).with_name(f"{type(model).__name__}-{FORMAT}.rvn")
+        variety = "-blend" if isinstance(getattr(model, "ensemble", None), list) else ""
+        path = Path(__file__).with_name(f"{type(model).__name__}{variety}-{FORMAT}.rvn")
         if path.exists():
             continue
         model.save(path)
