@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from collections import deque
 
 import numpy as np
 import pytest
@@ -55,11 +56,14 @@ def test_data_goes_to_each_worker_once_and_a_lost_job_runs_again(cluster, tmp_pa
             os.kill(os.getpid(), signal.SIGKILL)
         return int(shared[item]), os.getpid()
 
+    def results_of(items):
+        return sorted(each for ended in workers.drain(job, deque(items)) for each in ended)
+
     sent = []
     with connected(cluster), Workers(Counted(), 1) as workers:
-        results = [each for items in (range(3), range(3, 6), range(6, 10)) for each in workers.map(job, items)]
+        results = [each for items in (range(3), range(3, 6), range(6, 10)) for each in results_of(items)]
         with pytest.raises(IndexError):
-            workers.map(job, [10])
+            results_of([10])
     values, pids = zip(*results, strict=True)
     assert values == tuple(range(10))
     assert os.getpid() not in pids

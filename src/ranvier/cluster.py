@@ -6,7 +6,7 @@ import contextvars
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, Self, TypeVar
@@ -75,12 +75,6 @@ class Workers(Generic[Shared]):
         """How many items can run at once."""
         return self._pool.size()
 
-    def map(self, function: Callable[[Shared, Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The results, in the order of the items."""
-        waiting = deque((function, number, item) for number, item in enumerate(items))
-        results = dict(each for ended in self.drain(_numbered, waiting) for each in ended)
-        return [results[number] for number in range(len(results))]
-
     def drain(self, function: Callable[[Shared, Item], Result], waiting: deque[Item]) -> Iterator[list[Result]]:
         """Takes items from `waiting` as cores come free. The caller may add to it or clear it meanwhile.
 
@@ -89,11 +83,6 @@ class Workers(Generic[Shared]):
         while waiting or self._pool.running:
             self._pool.start(function, waiting)
             yield self._pool.collect(waiting)
-
-
-def _numbered(shared: Shared, job: tuple[Callable[[Shared, Any], Result], int, Any]) -> tuple[int, Result]:
-    function, number, item = job
-    return number, function(shared, item)
 
 
 class _Threads:
